@@ -1,0 +1,16 @@
+CLI_PACKAGES := glib-2.0 gio-2.0 jansson libzstd zlib libprotobuf-c libdw
+CLI_LIBS      = $(call pkg_libs,$(CLI_PACKAGES)) -lm
+CLI_MAIN     := $(wildcard analyzer/cli/main.c)
+CLI          := $(BUILD)/bin/weft
+
+ANALYZER_OBJECTS := $(call objects,$(filter-out $(CLI_MAIN),$(call sources,analyzer)))
+ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
+
+$(ANALYZER_ARCHIVE): $(ANALYZER_OBJECTS)
+$(BUILD)/obj/analyzer/%.o: PACKAGES = $(CLI_PACKAGES)
+
+$(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(FORMATS_ARCHIVE)
+	$(call announce,link)
+	$(Q)$(LINK) $(CLI_LIBS)
+
+PRODUCTS += $(if $(CLI_MAIN),$(CLI))

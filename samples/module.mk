@@ -1,0 +1,11 @@
+# Each folder under samples/ is one program.
+SAMPLES := $(notdir $(patsubst %/,%,$(wildcard samples/*/)))
+
+define sample
+$(BUILD)/samples/$(1): $(call objects,$(call sources,samples/$(1))) $(WEFT_ARCHIVES)
+	$$(call announce,link)
+	$$(Q)$$(LINK) $$(RUNTIME_LIBS) $$(EXTRA_LIBS)
+endef
+$(foreach name,$(SAMPLES),$(eval $(call sample,$(name))))
+
+PRODUCTS += $(SAMPLES:%=$(BUILD)/samples/%)
