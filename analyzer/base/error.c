@@ -1,0 +1,65 @@
+#include "analyzer/base/error.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "analyzer/base/text.h"
+
+bool fail(GError **error, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_propagate_error(error,
+                      g_error_new_valist(g_quark_from_static_string("weft"), 0, format, args));
+    va_end(args);
+    return false;
+}
+
+static const char *remedy_for(int code)
+{
+    switch (code) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+        return "free some space or write to another disk";
+    case EACCES:
+    case EPERM:
+    case EROFS:
+        return "check its permissions or choose another path";
+    case EISDIR:
+        return "name a file";
+    case ENOENT:
+    case ENOTDIR:
+        return "check the path";
+    default:
+        return "check the path and the device, then try again";
+    }
+}
+
+bool fail_errno(GError **error, int code, const char *verb, const char *path)
+{
+    return fail(error, "cannot %s %s: %s; %s", verb, path, g_strerror(code), remedy_for(code));
+}
+
+G_GNUC_PRINTF(2, 0) static void say(const char *prefix, const char *format, va_list args)
+{
+    g_autofree char *message = g_strdup_vprintf(format, args);
+    g_autofree char *safe = text_safe(message);
+    fprintf(stderr, "weft: %s%s\n", prefix, safe);
+}
+
+void warning(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say("warning: ", format, args);
+    va_end(args);
+}
+
+void notice(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say("", format, args);
+    va_end(args);
+}

@@ -1,0 +1,16 @@
+/* How the analyzer fails. An error is one line, "CAUSE; REMEDY", with no capital and no full stop.
+ * The CLI prints it after "weft: ", made safe for a terminal, and exits with status 2. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+/* Sets `*error` and returns false, so that a caller can `return fail(error, ...)`. */
+bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same for a failed system call: "cannot VERB PATH: what `code` means; a remedy". */
+bool fail_errno(GError **error, int code, const char *verb, const char *path);
+
+/* Prints "weft: warning: ..." or "weft: ..." as one terminal-safe line on standard error. */
+void warning(const char *format, ...) G_GNUC_PRINTF(1, 2);
+void notice(const char *format, ...) G_GNUC_PRINTF(1, 2);

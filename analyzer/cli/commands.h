@@ -1,0 +1,7 @@
+/* The commands, in the order of `weft --help`. NAME is NAME_command, in cli/NAME.c. */
+#pragma once
+
+// clang-format off
+#define COMMANDS(X) \
+    /* end */
+// clang-format on
