@@ -1,0 +1,168 @@
+#include "formats/gctrace/record.h"
+
+#include "formats/pacer.h"
+
+#include <string.h>
+
+/* '#' is a whole number and '~' one that may have decimals. A space matches any number of spaces,
+ * even none: wrapping a line eats them. '?' marks the two places where versions differ. */
+static const char pattern[] = "gc # @~s #% ?(checking for goroutine leaks): ~+~+~ ms clock, "
+                              "~+~/~/~+~ ms cpu, #->#-># MB, # MB goal, # "
+                              "?MB stacks, # MB globals, # P";
+
+enum field {
+    NUMBER,
+    START,
+    PERCENT,
+    FIRST_PAUSE,
+    MARK,
+    LAST_PAUSE,
+    FIRST_PAUSE_CPU,
+    ASSIST_CPU,
+    BACKGROUND_CPU,
+    IDLE_CPU,
+    LAST_PAUSE_CPU,
+    HEAP_START,
+    HEAP_END,
+    HEAP_LIVE,
+    GOAL,
+    STACKS,
+    GLOBALS,
+    PROCS,
+};
+
+enum {
+    PATTERN_END = sizeof pattern - 1,
+    MOST_DIGITS = 15,
+    MOST_DECIMALS = 6, /* a '~' is stored in millionths */
+    MOST_MIB = 1 << 28,
+    MOST_PROCS = 1 << 16,
+};
+
+void record_close_number(struct record *record)
+{
+    static const uint64_t millionths[] = {1000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
+    if (!record->digits)
+        return;
+    uint64_t *value = &record->values[record->field];
+    if (pattern[record->place] == '~' &&
+        __builtin_mul_overflow(*value, millionths[record->decimals], value))
+        *value = UINT64_MAX;
+    record->digits = record->decimals = 0;
+    record->field++;
+    record->place++;
+}
+
+static const char *read_number(struct record *record, const char *at, const char *end)
+{
+    uint64_t value = record->values[record->field];
+    unsigned digits = record->digits, decimals = record->decimals;
+    for (; at < end; at++) {
+        unsigned digit = (unsigned)(*at - '0');
+        if (digit < 10 && digits < MOST_DIGITS && decimals <= MOST_DECIMALS) {
+            value = value * 10 + digit;
+            digits++;
+            decimals += decimals > 0;
+        } else if (*at == '.' && digits && !decimals && pattern[record->place] == '~') {
+            decimals = 1;
+        } else {
+            break;
+        }
+    }
+    record->values[record->field] = value;
+    record->digits = (uint8_t)digits;
+    record->decimals = (uint8_t)decimals;
+    return at;
+}
+
+/* At a '?': goes into the optional part if `next` begins it, and otherwise past it. */
+static bool choose(struct record *record, char next)
+{
+    const char *part = &pattern[record->place + 1];
+    if (next == *part) {
+        record->has_roots = record->field > STACKS;
+        record->place++;
+    } else if (next == ':' && record->field == FIRST_PAUSE) {
+        record->place = (uint8_t)(strchr(part, ':') - pattern);
+    } else if (next == 'P' && record->field == GLOBALS) {
+        record->values[PROCS] = record->values[STACKS];
+        record->values[STACKS] = 0;
+        record->place = PATTERN_END - 1;
+    } else {
+        return false;
+    }
+    return true;
+}
+
+const char *record_advance(struct record *record, const char *text, const char *end)
+{
+    while (text < end && record->place < PATTERN_END) {
+        char wanted = pattern[record->place];
+        if (wanted == '#' || wanted == '~') {
+            text = read_number(record, text, end);
+            if (text == end || !record->digits)
+                break;
+            record_close_number(record);
+        } else if (wanted == ' ') {
+            while (text < end && *text == ' ')
+                text++;
+            record->place += text < end;
+        } else if (wanted == '?') {
+            if (!choose(record, *text))
+                break;
+        } else if (wanted == *text) {
+            record->place++;
+            text++;
+        } else {
+            break;
+        }
+    }
+    return text;
+}
+
+bool record_is_complete(const struct record *record)
+{
+    return record->place == PATTERN_END;
+}
+
+bool record_is_certain(const struct record *record)
+{
+    return record->field > START || (record->field == START && record->digits);
+}
+
+static bool is_possible(const uint64_t *values)
+{
+    const uint64_t day_ns = 86400 * UINT64_C(1000000000), decade_us = 3650 * (day_ns / 1000);
+    for (int field = FIRST_PAUSE; field <= GLOBALS; field++) {
+        if (field != GOAL && values[field] > (field < HEAP_START ? day_ns : MOST_MIB))
+            return false;
+    }
+    return values[NUMBER] <= UINT32_MAX && values[START] <= decade_us && values[PROCS] &&
+           values[PROCS] <= MOST_PROCS;
+}
+
+bool record_to_cycle(const struct record *record, struct gctrace_cycle *cycle)
+{
+    const uint64_t *values = record->values;
+    if (!is_possible(values))
+        return false;
+    *cycle = (struct gctrace_cycle){
+        .number = (uint32_t)values[NUMBER],
+        .procs = (uint32_t)values[PROCS],
+        .has_roots = record->has_roots,
+        .start_ns = (int64_t)values[START] * 1000,
+        .first_pause_ns = (int64_t)values[FIRST_PAUSE],
+        .mark_ns = (int64_t)values[MARK],
+        .last_pause_ns = (int64_t)values[LAST_PAUSE],
+        .pause_cpu_ns = (int64_t)(values[FIRST_PAUSE_CPU] + values[LAST_PAUSE_CPU]),
+        .assist_cpu_ns = (int64_t)values[ASSIST_CPU],
+        .background_cpu_ns = (int64_t)values[BACKGROUND_CPU],
+        .idle_cpu_ns = (int64_t)values[IDLE_CPU],
+        .start_bytes = values[HEAP_START] << 20,
+        .end_bytes = values[HEAP_END] << 20,
+        .live_bytes = values[HEAP_LIVE] << 20,
+        .root_bytes = (values[STACKS] + values[GLOBALS]) << 20,
+        .goal_bytes = values[GOAL] > MOST_MIB ? PACER_OFF : values[GOAL] << 20,
+    };
+    return true;
+}
