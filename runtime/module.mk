@@ -9,3 +9,6 @@ $(RUNTIME_OBJECTS): EXTRA_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-inte
 
 # What a program built in this tree links against.
 WEFT_ARCHIVES := $(RUNTIME_ARCHIVE) $(FORMATS_ARCHIVE)
+
+# ThreadSanitizer checks the program, not the runtime; see debug/sanitizer.h.
+$(RUNTIME_OBJECTS) $(FORMATS_OBJECTS): EXTRA_CFLAGS += $(if $(findstring thread,$(SANITIZE)),-fno-sanitize=thread)

@@ -39,6 +39,17 @@ static inline struct context *arch_new_context(void *top, void (*entry)(void *))
                      "movq %%fs:(%0), %0"                         \
                      : "=r"(result)::"memory")
 
+/* libc's syscall() writes errno, and sanitizers intercept its other wrappers. */
+static inline long arch_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+    register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
 static inline void arch_relax(void)
 {
     __builtin_ia32_pause();

@@ -1,8 +1,7 @@
 /* weft: goroutines, channels and a concurrent collector for C.
  *
  * A call that "parks" lets other goroutines run and may return on another thread. Calls may be
- * made from any goroutine and, while weft_run is running, from any plain thread; none may be made
- * from a signal handler. */
+ * made from any goroutine or plain thread, but not from a signal handler. */
 #ifndef WEFT_H
 #define WEFT_H
 

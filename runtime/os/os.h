@@ -14,6 +14,11 @@ enum { MICROSECOND = 1000, MILLISECOND = 1000 * MICROSECOND, SECOND = 1000 * MIL
 /* Returns the kernel's own result: a negated errno value on failure. */
 long os_syscall(long number, long a, long b, long c, long d, long e, long f);
 
+/* os_syscall with one to six arguments of any type. */
+#define OS_CALL(number, ...) OS_CALL_PADDED(number, __VA_ARGS__, 0, 0, 0, 0, 0, 0)
+#define OS_CALL_PADDED(number, a, b, c, d, e, f, ...) \
+    os_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
+
 int64_t os_now(void);
 void os_nap(int64_t nanoseconds);
 void os_yield(void);
@@ -34,6 +39,8 @@ void os_unmap(void *memory, size_t bytes);
 /* Gives pages back to the system. They read as zeros afterwards. */
 void os_release(void *memory, size_t bytes);
 
+size_t os_resident_bytes(void *memory, size_t bytes);
+
 /* Reads up to `size` - 1 bytes of a small file and ends them with a zero. */
 bool os_read_file(const char *path, char *text, size_t size);
 
@@ -53,7 +60,8 @@ int64_t os_thread_cpu_time(int thread);
 /* Whether the thread waits in the kernel for something other than a CPU. */
 bool os_thread_is_asleep(int thread);
 
-/* The CPUs in the affinity mask, and the cgroup's quota in CPUs, rounded up (0 if it has none). */
+/* The CPUs in the affinity mask, and the cgroup's quota in CPUs, rounded up (0 if it has none).
+ * `root` goes before /proc and /sys. These two use stdio and malloc. */
 int os_cpu_count(void);
 int os_cpu_quota(const char *root);
 

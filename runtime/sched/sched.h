@@ -22,10 +22,14 @@ ALWAYS_INLINE struct m *current_m(void)
     return m;
 }
 
+/* The calling goroutine. Callable outside the runtime; a foreign thread gets one. */
+struct g *current_g(void);
+
 struct m *runtime_enter_slow(struct m *m);
 void runtime_leave_slow(struct m *m);
 
-/* Stays on this thread. May wait for a P and pause before it returns. Fatal outside weft_run. */
+/* Stays on this thread. May wait for a P and pause before it returns. Any thread may call it, but
+ * after weft_run has returned, to park or to stop the world is fatal. */
 ALWAYS_INLINE struct m *runtime_enter(void)
 {
     struct m *m = current_m();
@@ -45,7 +49,18 @@ ALWAYS_INLINE void runtime_leave(struct m *m)
         store_release(&m->in_runtime, 0);
 }
 
-/* Whether runtime_enter can be called: weft_run has started and not finished. */
+struct m *sched_take_preemption(struct m *m);
+
+/* runtime_leave for a call that may park: a preemption here needs no thread to wait on. */
+ALWAYS_INLINE void runtime_leave_parking(struct m *m)
+{
+    if (unlikely(load_relaxed(&m->requests)))
+        runtime_leave_slow(sched_take_preemption(m));
+    else
+        store_release(&m->in_runtime, 0);
+}
+
+/* Whether weft_run has started and not finished. */
 bool runtime_is_running(void);
 
 /* Parking comes in two steps, so that the caller can publish the goroutine and drop its locks in
@@ -82,6 +97,9 @@ bool sched_has_work(const struct p *p, int64_t now);
 
 /* Sets an idle P looking for work, unless one already is. Any thread may call it. */
 void sched_wake_p(void);
+
+/* Says that a timer was set for `when`, so that an idle P can see to it if this one stays busy. */
+void sched_timer_added(int64_t when);
 
 /* Asks whatever runs on `p` to give way soon. Any thread may call it. */
 void sched_preempt(struct p *p, uint8_t cause /* enum preempt_kind */);
@@ -123,6 +141,11 @@ typedef void root_visitor(void *state, const void *low, const void *high);
  *
  * Returns false, with the visit not or not wholly made, if it could not be held still just now. */
 bool g_visit_roots(struct m *m, struct g *g, root_visitor *visit, void *state);
+
+/* As g_visit_roots, for a caller that wants the goroutine's context: null if it has not yet run or
+ * is a foreign thread's. `m` may be null. */
+typedef void g_inspector(void *state, struct g *g, const struct context *context);
+bool g_inspect(struct m *m, struct g *g, g_inspector *inspect, void *state);
 
 /* Calls `fn(arg)`, which makes one system call, so that the P can be handed on and no signal of
  * ours can cut the call short. Keeps the errno that `fn` leaves. Any thread may call it, at any

@@ -4,6 +4,7 @@
 #include "runtime/arch/arch.h"
 #include "runtime/base/compiler.h"
 #include "runtime/base/lock.h"
+#include "runtime/base/note.h"
 #include "runtime/gc/state.h"
 #include "runtime/sched/wait_reason.h"
 #include "runtime/timer/timer.h"
@@ -11,7 +12,7 @@
 
 #include <stdalign.h>
 
-enum { MAX_PROCS = 1024, RUNQ_SLOTS = 256, STACK_CACHE_SLOTS = 64, G_CACHE_BATCH = 128 };
+enum { MAX_PROCS = 1024, RUNQ_SLOTS = 256, STACK_CACHE_SLOTS = 64, G_CACHE_SLOTS = 256 };
 
 enum g_status {
     G_DEAD, /* the slot is free */
@@ -50,8 +51,10 @@ struct g {
 };
 
 enum g_flags {
-    G_SYSTEM = 1,  /* the runtime's own: not counted, not dumped */
-    G_FOREIGN = 2, /* stands for a thread that is not ours; its stack is not a root */
+    G_SYSTEM = 1,    /* the runtime's own: not counted, not dumped */
+    G_FOREIGN = 2,   /* stands for a thread that is not ours; its stack is not a root */
+    G_UNBOUND = 4,   /* it has not run, and gets its stack when it does */
+    G_PREEMPTED = 8, /* at least once */
 };
 
 /* First in, first out. Zero is empty. */
@@ -80,19 +83,32 @@ struct p {
     _Atomic uint8_t status; /* enum p_status */
     struct m *_Atomic m;
     struct p *idle_link;
+    bool retired;         /* beyond sched.procs and given up by its last M; guarded by sched.lock */
+    uint8_t resumes_owed; /* see preempt.c */
+    bool pinned_first;
+    bool slice_ended; /* by preemption, so the next round looks at the shared queues first */
 
     _Atomic uint32_t slices;   /* time slices begun; a goroutine from `next` inherits one */
     _Atomic uint32_t switches; /* goroutines run */
     uint64_t next_id, id_limit;
-    struct g *free_gs;
     uint32_t free_g_count, stack_count;
     _Atomic uint64_t created, ended, steals, preemptions;
 
     alignas(ARCH_CACHE_LINE) struct runq runq;
     char *stacks[STACK_CACHE_SLOTS];
+    struct g *free_gs[G_CACHE_SLOTS];
     struct timers timers;
     struct p_gc gc;
     struct p_trace trace;
+
+    /* What sysmon and the lookout saw last time. */
+    alignas(ARCH_CACHE_LINE) struct observation {
+        _Atomic uint32_t switches;
+        uint32_t slices, syscalls;
+        _Atomic int64_t switched_at;
+        int64_t slice_began, syscall_began, cpu_time;
+    } seen;
+    _Atomic uint32_t lookout_switches;
 };
 
 /* What other threads ask of an M, or what it must put right before it uses the runtime. */
@@ -103,7 +119,8 @@ enum m_request {
     M_SIGNALED = 1 << 3, /* a signal that could cut a system call short may be on its way */
     M_DETACHED = 1 << 4, /* its goroutine has no P */
     M_IN_SYSCALL = 1 << 5,
-    M_FOREIGN = 1 << 6, /* a thread that is not ours: it has a P only during a call */
+    M_FOREIGN = 1 << 6,   /* a thread that is not ours: it has a P only during a call */
+    M_SANITIZED = 1 << 7, /* ThreadSanitizer must be told of every entry and exit */
 };
 
 /* A thread. Its memory is never unmapped, and is reused by a later thread. */
@@ -116,8 +133,11 @@ struct m {
     struct g *g; /* null on the thread's own stack */
     uint64_t random;
     struct context *_Atomic scheduler; /* the thread's own stack, while a goroutine runs */
+    struct context *_Atomic discarded; /* where a goroutine that ends is saved */
+    struct g *paused;                  /* the goroutine that it will go on with after this pause */
     struct g *chosen;                  /* picked already, for the scheduler loop to run */
-    int id;                            /* the kernel's thread id, which is its M in a trace */
+    struct g *yielded; /* runnable and in no queue: the loop runs it if nothing else waits */
+    int id;            /* the kernel's thread id, which is its M in a trace */
     uint32_t thread_locks;
     const ucontext_t *signal_context; /* not null inside the preemption handler */
 
@@ -126,13 +146,21 @@ struct m {
     _Atomic uint32_t syscalls; /* brackets begun */
     _Atomic uint8_t preempt_cause;
     uint8_t preempts_put_off;
-    bool spinning, idle;
-    _Atomic int64_t slice_began;
+    bool spinning, idle, woken_to_spin;
+    bool borrowed_p; /* see finish.c */
+    _Atomic bool straggling;
+    char *dead_stack; /* of an unusual size, to free once the thread is off it */
+    int dead_stack_order;
+    struct timer *_Atomic firing;
     int slice_timer;
+    int *errno_location;
+    int64_t stole_at;
+    void **escape;         /* see finish.c */
+    struct g *interrupted; /* the goroutine that the handler interrupted */
 
-    _Atomic uint32_t woken;
+    struct note note;
     struct p *_Atomic given;
-    struct m *idle_link;
+    struct m *idle_next, *idle_previous;
     struct m *all_link; /* sched.all_ms; never changes once the M is in the list */
     _Atomic bool alive;
     void *sanitizer;
@@ -149,6 +177,8 @@ struct sched {
     _Atomic uint32_t scan_epoch; /* the collector moves it on to have every stack scanned */
     _Atomic uint32_t detours;
     bool async_preempt;
+    void (*main_fn)(void *); /* what weft_run was given; its goroutine starts in run_program */
+    int cpus;
     const struct poller *_Atomic poller;
 
     alignas(ARCH_CACHE_LINE) _Atomic int64_t coarse_now; /* at most a few milliseconds old */
@@ -159,14 +189,16 @@ struct sched {
     /* See idle.c. */
     alignas(ARCH_CACHE_LINE) _Atomic int idle_p_count, spinning;
     _Atomic bool lookout;
-    _Atomic int64_t watch_until;
+    _Atomic int64_t watch_until, last_poll;
+    _Atomic long outside_wakers;
 
     /* Guards what follows, and each change of a goroutine's status by a thread that has no P. */
     alignas(ARCH_CACHE_LINE) struct lock lock;
     struct g_list global;
     struct g_list pinned; /* runnable, each with a thread that waits for a P */
     struct p *idle_ps;
-    struct m *idle_ms, *watcher;
+    struct m *idle_ms;
+    struct m *_Atomic polling; /* the M that waits in the poller */
     _Atomic int idle_m_count;
 };
 

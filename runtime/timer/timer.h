@@ -15,9 +15,10 @@ struct timer {
     int64_t period;  /* if positive, it fires again and again, and skips the ticks it is late for */
     bool background; /* the runtime's own: it does not keep a deadlock from being reported */
 
-    bool pending;
+    _Atomic bool pending;
     uint32_t index;
     struct timers *_Atomic owner; /* where it was last started */
+    struct m *_Atomic fired_by;   /* its callback is under way while that M is `firing` it */
 };
 
 struct timers {
@@ -25,8 +26,7 @@ struct timers {
     struct lock lock;
     uint32_t count, capacity, background;
     struct timer_entry *heap;
-    struct m *runner;     /* the one M that is firing them */
-    struct timer *firing; /* whose callback it is in */
+    bool running; /* some M is firing them */
 };
 
 /* Sets a timer that is not pending to fire at `when`, on this M's P. */
@@ -44,5 +44,5 @@ int64_t timer_deadline(int64_t now, int64_t nanoseconds);
 
 /* For the scheduler. timers_run fires what is due, on the caller's P, and says if anything was. */
 bool timers_run(struct m *m, struct timers *timers, int64_t now);
-void timers_adopt(struct m *m, struct timers *from);
+void timers_adopt(struct timers *timers, struct timers *from);
 bool timers_could_wake_program(struct timers *timers);

@@ -14,7 +14,7 @@ WEFT_API weft_status weft_run(void (*main_fn)(void *), void *arg);
 /* Starts `fn(arg)` as a goroutine with a 256 KiB stack. Does not park.
  *
  * Returns WEFT_NO_MEMORY or WEFT_NO_STACKS if no stack could be reserved, and WEFT_WRONG_STATE
- * outside weft_run; `fn` then never runs. */
+ * once weft_run has returned; `fn` then never runs. */
 WEFT_API weft_status weft_go(void (*fn)(void *), void *arg);
 
 /* As weft_go, with a stack of at least `stack_bytes`. More than 1 GiB is WEFT_INVALID. */

@@ -1,0 +1,143 @@
+#include "runtime/os/signals.h"
+
+#include "runtime/base/compiler.h"
+#include "runtime/os/os.h"
+
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/syscall.h>
+#include <time.h>
+
+enum { FAULT_STACK_BYTES = 256 << 10 };
+
+/* Its address, as a signal's value, marks the signal as ours. */
+static struct {
+    void (*handler)(const ucontext_t *context, bool by_timer);
+    struct sigaction previous;
+    sigset_t mask;
+    int process;
+    struct code {
+        uintptr_t start, bytes;
+    } libc[8];
+    size_t libc_count;
+} signals;
+
+bool signals_forward(const struct sigaction *previous, int signal, siginfo_t *info, void *context)
+{
+    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN)
+        return false;
+    if (previous->sa_flags & SA_SIGINFO)
+        previous->sa_sigaction(signal, info, context);
+    else
+        previous->sa_handler(signal);
+    return true;
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+    bool by_timer = info->si_code == SI_TIMER;
+    if ((by_timer || info->si_code == SI_QUEUE) && info->si_value.sival_ptr == &signals)
+        signals.handler(context, by_timer);
+    else
+        signals_forward(&signals.previous, signal, info, context);
+}
+
+static bool module_holds(const struct dl_phdr_info *module, uintptr_t address)
+{
+    for (int i = 0; i < module->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD &&
+            address - (module->dlpi_addr + segment->p_vaddr) < segment->p_memsz)
+            return true;
+    }
+    return false;
+}
+
+static int note_if_libc(struct dl_phdr_info *module, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    if (!module_holds(module, (uintptr_t)gnu_get_libc_version()) &&
+        !module_holds(module, getauxval(AT_BASE)) && !module_holds(module, (uintptr_t)malloc))
+        return 0;
+    for (int i = 0; i < module->dlpi_phnum && signals.libc_count < COUNT_OF(signals.libc); i++) {
+        const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+        if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
+            signals.libc[signals.libc_count++] =
+                (struct code){module->dlpi_addr + segment->p_vaddr, segment->p_memsz};
+    }
+    return 0;
+}
+
+bool signals_pc_in_libc(uintptr_t pc)
+{
+    for (size_t i = 0; i < signals.libc_count; i++)
+        if (pc - signals.libc[i].start < signals.libc[i].bytes)
+            return true;
+    return false;
+}
+
+void signals_init(void (*handler)(const ucontext_t *context, bool by_timer))
+{
+    signals.handler = handler;
+    signals.process = OS_CALL(SYS_getpid, 0);
+    dl_iterate_phdr(note_if_libc, NULL);
+    pthread_sigmask(SIG_SETMASK, NULL, &signals.mask);
+    sigdelset(&signals.mask, SIGURG);
+    struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
+    sigaction(SIGURG, &action, &signals.previous);
+}
+
+void *signals_thread_begin(void)
+{
+    pthread_sigmask(SIG_SETMASK, &signals.mask, NULL);
+    stack_t stack;
+    if (sigaltstack(NULL, &stack) == 0 && !(stack.ss_flags & SS_DISABLE))
+        return NULL; /* a sanitizer has given it one */
+    stack = (stack_t){.ss_sp = os_map(FAULT_STACK_BYTES), .ss_size = FAULT_STACK_BYTES};
+    if (stack.ss_sp)
+        sigaltstack(&stack, NULL);
+    return stack.ss_sp;
+}
+
+void signals_thread_end(void *fault_stack)
+{
+    if (!fault_stack)
+        return;
+    sigaltstack(&(stack_t){.ss_flags = SS_DISABLE}, NULL);
+    os_unmap(fault_stack, FAULT_STACK_BYTES);
+}
+
+void signals_interrupt(int thread)
+{
+    siginfo_t info = {.si_signo = SIGURG, .si_code = SI_QUEUE};
+    info.si_pid = signals.process;
+    info.si_value.sival_ptr = &signals;
+    OS_CALL(SYS_rt_tgsigqueueinfo, signals.process, thread, SIGURG, &info);
+}
+
+int signals_timer_make(void)
+{
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &signals};
+    event._sigev_un._tid = os_thread_id();
+    int timer = -1;
+    OS_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
+    return timer;
+}
+
+void signals_timer_switch(int timer, bool on)
+{
+    /* The first expiry must not have passed by the time that the kernel looks, or the caller would
+     * deliver it there and then, as tgkill does. */
+    struct itimerspec setting = {.it_value.tv_nsec = on ? 50 * MICROSECOND : 0,
+                                 .it_interval.tv_nsec = on ? MILLISECOND : 0};
+    OS_CALL(SYS_timer_settime, timer, 0, &setting);
+}
+
+void signals_timer_free(int timer)
+{
+    OS_CALL(SYS_timer_delete, timer);
+}

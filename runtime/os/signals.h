@@ -1,0 +1,33 @@
+/* Interrupting our own threads with SIGURG, and sharing signals with the program. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* Has `handler` called, on the interrupted stack, for each interruption asked for below. Any other
+ * SIGURG goes to the handler that the program had. Remembers the calling thread's signal mask. */
+void signals_init(void (*handler)(const ucontext_t *context, bool by_timer));
+
+/* Gives the calling thread that mask, less SIGURG, and a stack for fault handlers. Returns what
+ * signals_thread_end needs. */
+void *signals_thread_begin(void);
+void signals_thread_end(void *fault_stack);
+
+/* Interrupts at once, and so can cut short a system call that the thread is in. */
+void signals_interrupt(int thread);
+
+/* A timer on the calling thread's CPU clock, or -1 if there are none left. While it is on, it
+ * interrupts the thread at each kernel tick, but only on its way back to its own code: no system
+ * call ever sees it. Any thread may switch it. */
+int signals_timer_make(void);
+void signals_timer_switch(int timer, bool on);
+void signals_timer_free(int timer);
+
+/* Calls the handler in `previous`. Returns false if it names none. */
+bool signals_forward(const struct sigaction *previous, int signal, siginfo_t *info, void *context);
+
+/* Whether `pc` lies in code that takes locks which the whole process needs: libc, the loader, or
+ * whatever provides malloc. */
+bool signals_pc_in_libc(uintptr_t pc);

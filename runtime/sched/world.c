@@ -1,0 +1,161 @@
+/* Stopping the world.
+ *
+ * The stopper sets sched.stopping and waits until no other P is P_RUNNING. A thread sets its P to
+ * P_RUNNING and then looks at sched.stopping, so one that takes an idle P during a pause holds
+ * itself back, and the stopper never waits for a thread that is still waking up.
+ *
+ * A paused M keeps its P and its goroutine, and goes on with both: nothing is queued or handed
+ * over. Only a P whose thread is in a system call is taken away. */
+#include "runtime/sched/internal.h"
+
+#include <limits.h>
+
+enum { WORLD_RUNNING, WORLD_STOPPING, WORLD_STOPPING_WITH_SLEEPERS };
+
+enum {
+    /* Most goroutines call the runtime this soon, and then need no signal. */
+    FIRST_NUDGE = 2 * MICROSECOND,
+    NUDGE_AGAIN = 200 * MICROSECOND,
+    /* Most pauses end this soon, and then their threads need no waking. */
+    PAUSE_SPIN = 100 * MICROSECOND,
+};
+
+static void await_start(struct m *m)
+{
+    int64_t spin_until = load_relaxed(&sched.procs) <= sched.cpus ? os_now() + PAUSE_SPIN : 0;
+    for (uint32_t state; (state = load_acquire(&sched.stopping)) != WORLD_RUNNING;) {
+        finish_thread_if_over(m);
+        if (os_now() < spin_until)
+            os_yield(); /* the stopper may be waiting for this very CPU */
+        else if (atomic_compare_exchange_strong(&sched.stopping, &state,
+                                                WORLD_STOPPING_WITH_SLEEPERS))
+            os_wait(&sched.stopping, WORLD_STOPPING_WITH_SLEEPERS, NEVER);
+    }
+}
+
+void world_wait(struct m *m, struct p *p)
+{
+    do {
+        store_release(&p->status, P_PAUSED);
+        await_start(m);
+        m_settled(m, M_PAUSE);
+        atomic_store(&p->status, P_RUNNING);
+    } while (atomic_load(&sched.stopping));
+}
+
+static void wait_with_goroutine(void *arg)
+{
+    struct m *m = arg;
+    struct g *g = m->g;
+    m->g = NULL;
+    m->paused = g;
+    world_wait(m, m->p);
+    m->paused = NULL;
+    g_await_scan(m, g);
+    g_begin_run(m, g);
+}
+
+void world_pause(struct m *m)
+{
+    m_settled(m, M_PAUSE);
+    if (!atomic_load(&sched.stopping) || m->borrowed_p)
+        return;
+    if (!m->g) {
+        world_wait(m, m->p);
+        return;
+    }
+    preempt_stop(m, PREEMPT_PAUSE);
+    arch_call_with_context(&m->g->context, wait_with_goroutine, m);
+}
+
+/* Returns false if the thread was inside the runtime, and so will see the request for itself. */
+static bool nudge(struct p *p, struct m *m)
+{
+    if (!sched.async_preempt && !m_is_asked(m, M_IN_SYSCALL))
+        return true;
+    if (!m_seize(m))
+        return false;
+    if (m->p == p && m_is_asked(m, M_IN_SYSCALL)) {
+        m_retake_seized(m);
+        return true;
+    }
+    if (m->p == p)
+        m_signal_seized(m);
+    m_release(m);
+    return true;
+}
+
+/* Asks each running P to stop, and returns the last of them, or null. Clears `*nudging` unless one
+ * could not be nudged. */
+static struct p *ask_running(const struct m *self, bool *nudging)
+{
+    struct p *last = NULL;
+    bool missed = false;
+    FOR_EACH_P(p)
+    {
+        if (p == self->p || atomic_load(&p->status) != P_RUNNING)
+            continue;
+        last = p;
+        struct m *m = load_relaxed(&p->m);
+        if (m && !m_is_asked(m, M_PAUSE))
+            m_ask(m, M_PAUSE);
+        if (m && *nudging)
+            missed |= !nudge(p, m);
+    }
+    *nudging = missed;
+    return last;
+}
+
+static void report_last(struct m *m, struct p *last, int64_t waited)
+{
+    struct m *holder = load_acquire(&last->status) == P_PAUSED ? load_relaxed(&last->m) : NULL;
+    struct g *g = holder ? holder->paused : NULL;
+    trace_stw_stopped(m, last, g, g ? load_relaxed(&g->context) : NULL, waited);
+}
+
+int64_t world_stop(struct m *m, const char *reason)
+{
+    if (m->borrowed_p)
+        fatal("a call needs to stop the world, but weft_run has returned");
+    for (uint32_t state = WORLD_RUNNING;
+         !atomic_compare_exchange_strong(&sched.stopping, &state, WORLD_STOPPING);
+         state = WORLD_RUNNING)
+        world_pause(m);
+    TRACE(stw_begin, m, reason);
+
+    int64_t began = os_now(), now = began, nudge_at = began + FIRST_NUDGE;
+    struct p *last = m->p;
+    for (unsigned round = 0;; now = os_now()) {
+        bool due = now >= nudge_at, nudging = due;
+        struct p *running = ask_running(m, &nudging);
+        if (!running)
+            break;
+        last = running;
+        if (due && !nudging)
+            nudge_at = now + NUDGE_AGAIN;
+        if (now - began < 10 * MICROSECOND)
+            arch_relax();
+        else if (now - began < MILLISECOND)
+            os_yield();
+        else
+            backoff(&round);
+    }
+    if (load_relaxed(&tracing))
+        report_last(m, last, now - began);
+    return now - began;
+}
+
+void world_start(struct m *m)
+{
+    TRACE(stw_end, m);
+    if (atomic_exchange(&sched.stopping, WORLD_RUNNING) == WORLD_STOPPING_WITH_SLEEPERS)
+        os_wake(&sched.stopping, INT_MAX);
+    if (m->g)
+        g_await_scan(m, m->g);
+}
+
+void world_wake_sleepers(void)
+{
+    atomic_store(&sched.stopping, WORLD_STOPPING);
+    os_wake(&sched.stopping, INT_MAX);
+}

@@ -1,0 +1,56 @@
+/* The C twins of the Go workloads in ../peers. Each does the same work through the public API only,
+ * and gives the same `check`. */
+#pragma once
+
+#include <weft.h>
+
+enum { MAX_FIGURES = 4 };
+
+struct result {
+    uint64_t ops, check;
+    struct figure {
+        const char *name; /* null after the last */
+        double value;
+    } figures[MAX_FIGURES];
+};
+
+/* The workloads, each as X(name, function). */
+#define WORKLOADS(X)            \
+    X("yield", run_yield)       \
+    X("spawn", run_spawn)       \
+    X("skynet", run_skynet)     \
+    X("pingpong", run_pingpong) \
+    X("queue", run_queue)       \
+    X("select", run_select)     \
+    X("mutex", run_mutex)       \
+    X("timers", run_timers)     \
+    X("parked", run_parked)     \
+    X("hogs", run_hogs)
+
+#define DECLARE(name, function) struct result function(double scale);
+WORKLOADS(DECLARE)
+#undef DECLARE
+
+/* Runs body(0, shared) to body(n - 1, shared), each in a goroutine, and sums what they return. */
+uint64_t fork_join(size_t n, uint64_t (*body)(size_t i, void *shared), void *shared);
+
+/* These end the program on failure. */
+void must(weft_status status);
+void *must_have(void *pointer);
+
+/* Sorts the durations and returns the given quantile in microseconds. */
+double quantile_micros(int64_t *nanoseconds, size_t count, double quantile);
+
+static inline size_t scaled(size_t n, double scale)
+{
+    size_t count = (size_t)((double)n * scale);
+    return count ? count : 1;
+}
+
+/* xorshift64: the same sequence in any language. */
+static inline uint64_t next_random(uint64_t x)
+{
+    x ^= x << 13;
+    x ^= x >> 7;
+    return x ^ x << 17;
+}
