@@ -69,7 +69,7 @@ deps:
 clean:
 	rm -rf $(BUILD)
 
-C_FILES := $(shell find runtime tracer formats analyzer tests samples -name '*.[ch]')
+C_FILES := $(shell git ls-files -co --exclude-standard '*.[ch]' 2>/dev/null)
 
 format:
 	clang-format -i $(C_FILES)

@@ -2,7 +2,7 @@
 SAMPLES := $(notdir $(patsubst %/,%,$(wildcard samples/*/)))
 
 define sample
-$(BUILD)/samples/$(1): $(call objects,$(call sources,samples/$(1))) $(WEFT_ARCHIVES)
+$(BUILD)/samples/$(1): $(call objects,$(call sources,samples/$(1))) $(STATIC_LIBRARY)
 	$$(call announce,link)
 	$$(Q)$$(LINK) $$(RUNTIME_LIBS) $$(EXTRA_LIBS)
 endef

@@ -30,3 +30,8 @@ test: $(filter $(BUILD)/%,$(SELECTED_TESTS)) $(if $(filter %.sh,$(SELECTED_TESTS
 	@BUILD=$(abspath $(BUILD)) tests/run $(SELECTED_TESTS)
 
 include $(wildcard tests/*/*.mk)
+
+# One benchmark at a time, and each even if an earlier one could not run.
+.PHONY: bench
+bench: all
+	@$(MAKE) -j1 -k $(BENCHES)
