@@ -36,6 +36,7 @@ struct root_range {
     size_t bytes;
     struct root_range *next, **previous;
     uint32_t shard;
+    bool precise; /* no word is a pointer just past an object's end; set only by the collector */
 };
 
 /* Called outside the runtime, from any thread, even before and after weft_run. */

@@ -25,6 +25,8 @@ struct result {
     X("mutex", run_mutex)       \
     X("timers", run_timers)     \
     X("parked", run_parked)     \
+    X("trees", run_trees)       \
+    X("cache", run_cache)       \
     X("hogs", run_hogs)
 
 #define DECLARE(name, function) struct result function(double scale);

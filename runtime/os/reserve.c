@@ -1,0 +1,49 @@
+#include "runtime/os/reserve.h"
+
+#include "runtime/os/os.h"
+
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/sysinfo.h>
+#include <time.h>
+
+size_t os_reservable_bytes(void)
+{
+    struct sysinfo machine = {0};
+    os_syscall(SYS_sysinfo, (long)&machine, 0, 0, 0, 0, 0);
+    /* Twice the memory, since objects never move and free pages may lie between them. */
+    size_t bytes = 2 * (machine.totalram + machine.totalswap) * machine.mem_unit;
+
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    os_syscall(SYS_prlimit64, 0, RLIMIT_AS, 0, (long)&limit, 0, 0);
+    return bytes < limit.rlim_cur / 2 ? bytes : limit.rlim_cur / 2;
+}
+
+void *os_reserve(size_t bytes)
+{
+    long address = os_syscall(SYS_mmap, 0, (long)(bytes + OS_HUGE_PAGE), PROT_NONE,
+                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (address < 0)
+        return NULL;
+    os_use_huge_pages((void *)address, bytes + OS_HUGE_PAGE, false);
+    return (void *)((address + OS_HUGE_PAGE - 1) & -(long)OS_HUGE_PAGE);
+}
+
+bool os_commit(void *memory, size_t bytes)
+{
+    return !os_syscall(SYS_mprotect, (long)memory, (long)bytes, PROT_READ | PROT_WRITE, 0, 0, 0);
+}
+
+void os_use_huge_pages(void *memory, size_t bytes, bool use)
+{
+    int advice = use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE;
+    os_syscall(SYS_madvise, (long)memory, (long)bytes, advice, 0, 0, 0);
+}
+
+int64_t os_wall_time(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
+}

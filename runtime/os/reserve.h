@@ -1,0 +1,20 @@
+/* Address space for the collected heap. Like os.h, these take no lock and keep errno. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { OS_HUGE_PAGE = 2 << 20 };
+
+/* The most that it is worth reserving for a heap, given the machine and the process's limits. */
+size_t os_reservable_bytes(void);
+
+/* Address space that starts on a huge page and cannot be touched until it is committed, or null. */
+void *os_reserve(size_t bytes);
+bool os_commit(void *memory, size_t bytes);
+
+void os_use_huge_pages(void *memory, size_t bytes, bool use);
+
+/* Nanoseconds since 1970. */
+int64_t os_wall_time(void);
