@@ -5,8 +5,8 @@
 static uint64_t slices_begun(void)
 {
     uint64_t sum = 0;
-    FOR_EACH_P(p)
-    sum += atomic_load(&p->slices);
+    FOR_EACH_P (p)
+        sum += atomic_load(&p->slices);
     return sum;
 }
 
@@ -14,9 +14,9 @@ static bool runtime_could_wake_one(void)
 {
     if (atomic_load(&sched.outside_wakers) > 0 || shared_queues_have_work())
         return true;
-    FOR_EACH_P(p)
-    if (!runq_is_empty(&p->runq) || timers_could_wake_program(&p->timers))
-        return true;
+    FOR_EACH_P (p)
+        if (!runq_is_empty(&p->runq) || timers_could_wake_program(&p->timers))
+            return true;
     /* A thread that is outside the runtime with no P is blocked with its goroutine, or is foreign.
      */
     for (const struct m *m = load_acquire(&sched.all_ms); m; m = m->all_link)

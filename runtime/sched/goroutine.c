@@ -164,9 +164,9 @@ size_t weft_goroutine_count(void)
 {
     /* Ends first: each end that is counted then has its beginning counted too. */
     uint64_t ended = 0, created = runtime_is_running(); /* no P made the first */
-    FOR_EACH_P(p)
-    ended += load_acquire(&p->ended);
-    FOR_EACH_P(p)
-    created += load_acquire(&p->created);
+    FOR_EACH_P (p)
+        ended += load_acquire(&p->ended);
+    FOR_EACH_P (p)
+        created += load_acquire(&p->created);
     return created - ended;
 }

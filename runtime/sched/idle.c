@@ -57,8 +57,7 @@ struct m *m_take_idle(void)
 int64_t sched_next_timer(void)
 {
     int64_t first = NEVER;
-    FOR_EACH_P(p)
-    {
+    FOR_EACH_P (p) {
         int64_t next = load_relaxed(&p->timers.next);
         first = next < first ? next : first;
     }
@@ -74,9 +73,9 @@ static bool poll_is_vacant(void)
 static bool work_is_queued(void)
 {
     bool covered = load_relaxed(&sched.lookout);
-    FOR_EACH_P(p)
-    if (runq_length(&p->runq) || (!covered && load_relaxed(&p->runq.next)))
-        return true;
+    FOR_EACH_P (p)
+        if (runq_length(&p->runq) || (!covered && load_relaxed(&p->runq.next)))
+            return true;
     return shared_queues_have_work();
 }
 
@@ -139,8 +138,7 @@ enum outlook { ALL_QUIET, BRISK, STUCK };
 static enum outlook look_out(int64_t elapsed)
 {
     enum outlook outlook = ALL_QUIET;
-    FOR_EACH_P(p)
-    {
+    FOR_EACH_P (p) {
         uint32_t switches = load_relaxed(&p->switches);
         uint32_t made = switches - atomic_exchange(&p->lookout_switches, switches);
         bool brisk = made && elapsed / made < BRIEF_RUN;

@@ -57,13 +57,14 @@ void queue_inject(struct m *m, struct g_list *ready)
     sched_work_added();
 }
 
-/* The goroutine in `next` would have inherited the slice, so it goes to the back. This is what
- * keeps two goroutines that wake each other from starving the rest. */
+/* The goroutine in `next` would have inherited the slice, so it goes to the global queue. This is
+ * what keeps two goroutines that wake each other from starving the rest. */
 void queue_end_slice(struct p *p)
 {
     struct g *heir = runq_take_next(&p->runq);
-    if (heir)
-        queue_put(p, heir);
+    if (heir) {
+        queue_shared_put(heir);
+        sched_work_added();
+    }
     add_owned(&p->slices, 1);
-    p->slice_ended = true;
 }

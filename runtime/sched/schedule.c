@@ -36,12 +36,8 @@ static struct g *take_queued(struct p *p)
         p->resumes_owed--;
         g = queue_shared_take(p, &sched.pinned, 1);
     }
-    if (!g && load_relaxed(&p->slices) % GLOBAL_QUEUE_PERIOD == 0)
+    if (!g && p->rounds++ % GLOBAL_QUEUE_PERIOD == 0)
         g = take_shared(p, 1);
-    /* Rounds are few where slices run to their end, too few to wait for the 61st. */
-    if (!g && p->slice_ended && load_relaxed(&p->slices) % 4 == 0)
-        g = take_shared(p, 1);
-    p->slice_ended = false;
     if (!g)
         g = runq_take(&p->runq);
     return g ? g : take_shared(p, RUNQ_SLOTS / 2);

@@ -7,7 +7,7 @@
 /* Whether this round must look beyond the P's own queue, so that nothing there starves. */
 static inline bool round_needs_loop(const struct p *p)
 {
-    uint32_t round = load_relaxed(&p->slices);
+    uint32_t round = p->rounds;
     if (unlikely(round % GLOBAL_QUEUE_PERIOD == 0) && shared_queues_have_work())
         return true;
     return unlikely(round % TIMER_PERIOD == 0) && load_relaxed(&p->timers.next) != NEVER &&
@@ -24,8 +24,10 @@ ALWAYS_INLINE struct g *pick_directly(struct m *m)
     struct g *next = runq_take_next(&p->runq);
     if (next || round_needs_loop(p))
         return next;
-    if ((next = runq_take(&p->runq)))
+    if ((next = runq_take(&p->runq))) {
+        p->rounds++;
         add_owned(&p->slices, 1);
+    }
     return next;
 }
 

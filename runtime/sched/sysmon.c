@@ -121,8 +121,7 @@ static void check_p(struct p *p, struct m *m, int64_t now)
 static bool check_ps(int64_t now)
 {
     bool busy = false;
-    FOR_EACH_P(p)
-    {
+    FOR_EACH_P (p) {
         uint8_t status = load_acquire(&p->status);
         struct m *m = load_relaxed(&p->m);
         busy |= status != P_IDLE || load_relaxed(&p->slices) != p->seen.slices;
@@ -148,9 +147,9 @@ static void poll_if_neglected(struct m *m, int64_t now)
 
 static bool all_ps_idle(void)
 {
-    FOR_EACH_P(p)
-    if (atomic_load(&p->status) != P_IDLE)
-        return false;
+    FOR_EACH_P (p)
+        if (atomic_load(&p->status) != P_IDLE)
+            return false;
     return true;
 }
 

@@ -86,7 +86,7 @@ struct p {
     bool retired;         /* beyond sched.procs and given up by its last M; guarded by sched.lock */
     uint8_t resumes_owed; /* see preempt.c */
     bool pinned_first;
-    bool slice_ended; /* by preemption, so the next round looks at the shared queues first */
+    uint32_t rounds; /* goroutines taken from a queue, which times the looks at the others */
 
     _Atomic uint32_t slices;   /* time slices begun; a goroutine from `next` inherits one */
     _Atomic uint32_t switches; /* goroutines run */

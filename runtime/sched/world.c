@@ -91,8 +91,7 @@ static struct p *ask_running(const struct m *self, bool *nudging)
 {
     struct p *last = NULL;
     bool missed = false;
-    FOR_EACH_P(p)
-    {
+    FOR_EACH_P (p) {
         if (p == self->p || atomic_load(&p->status) != P_RUNNING)
             continue;
         last = p;
