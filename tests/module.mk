@@ -25,7 +25,9 @@ $(RUNTIME_TESTS) $(TEST_PROGRAMS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_SUPPORT) 
 
 SELECTED_TESTS := $(foreach t,$(TEST_BINARIES) $(TEST_SCRIPTS),$(if $(T),$(if $(findstring $(T),$(t)),$(t)),$(t)))
 
-.PHONY: test
+.PHONY: test test-programs
+test-programs: $(TEST_BINARIES) $(TEST_PROGRAMS)
+
 test: $(filter $(BUILD)/%,$(SELECTED_TESTS)) $(if $(filter %.sh,$(SELECTED_TESTS)),all $(TEST_PROGRAMS))
 	@BUILD=$(abspath $(BUILD)) tests/run $(SELECTED_TESTS)
 

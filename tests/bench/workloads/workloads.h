@@ -1,5 +1,5 @@
-/* The C twins of the Go workloads in ../peers. Each does the same work through the public API only,
- * and gives the same `check`. */
+/* The C twins of the Go workloads in tests/bench/peers. Each does the same work through the public
+ * API only, and gives the same `check`. */
 #pragma once
 
 #include <weft.h>
