@@ -1,0 +1,54 @@
+/* What a recording shows of the program apart from its settings: how much it allocates, and at
+ * each point of that how much is live and what a collection costs. Allocation, not time, measures
+ * progress, since the work stays the same when the collector's share of the time changes. */
+#pragma once
+
+#include "analyzer/analysis/tune/recorded.h"
+
+/* The figures of a point, all doubles so that any moment between two is a blend of them. */
+enum trait {
+    AT_BYTES, /* allocated so far */
+    AT_NS,
+    REACHABLE_BYTES, /* without what the cycle itself kept for being allocated during it */
+    ROOT_BYTES,
+    NON_HEAP_BYTES, /* 0 if it is not recorded */
+    CONS_MARK,
+    UNAIDED_BYTES, /* what would be allocated during marking if nobody had to assist */
+    UNAIDED_NS,    /* and how long marking would then take */
+    OVERRUN,       /* how far the runtime lets a cycle stretch its runway; at least 1 */
+    MARK_CPU_NS,   /* assists and background marking */
+    ASSIST_SHARE,  /* of that, the part that is assists even when the runway suffices */
+    PAUSE_NS,
+    TRAITS,
+};
+
+/* Where a recorded cycle began, or one end of a stretch. */
+struct point {
+    double traits[TRAITS];
+    bool forced;
+};
+
+/* An unbroken part of one run. */
+struct stretch {
+    const struct point *points; /* at least two */
+    size_t count;
+    double procs;
+    bool from_start; /* it begins with the process, before any cycle */
+    bool open_ended; /* the last point is only as far as the program can have got */
+    double first_heap_bytes;
+    const struct recorded *recorded;
+};
+
+struct workload {
+    GArray *points, *stretches;
+    GArray *recorded; /* for each run of the history */
+    bool knows_non_heap;
+
+    /* Between the first and the last cycle of each stretch of a log; all of a trace. */
+    double allocated_bytes, measured_ns;
+
+    double duration_ns, capacity_ns; /* of the stretches; the second is times their Ps */
+};
+
+void workload_init(struct workload *workload, const struct gc_history *history);
+void workload_clear(struct workload *workload);
