@@ -29,10 +29,12 @@ struct run {
     uint32_t slot_size, end_index;
 };
 
+enum { ARRAY = 1, BOXED = 2, MAY_FAIL = 4 };
+
 struct request {
     weft_type *type;
     size_t size; /* SIZE_MAX if it overflowed */
-    bool array, boxed;
+    unsigned how;
 };
 
 static const struct alloc_sampler *_Atomic sampler;
@@ -169,7 +171,7 @@ static void sample(struct m *m, void *object, size_t bytes, struct request reque
         if (!allocator->sample_at)
             allocator->sample_at = allocated - bytes + current->next_gap(m);
         if (allocated >= allocator->sample_at) {
-            current->sample(m, object, bytes, request.type, request.boxed);
+            current->sample(m, object, bytes, request.type, request.how & BOXED);
             allocator->sample_at = allocated + current->next_gap(m);
         }
     }
@@ -184,8 +186,8 @@ static void *allocate(struct m *m, struct request request)
         return empty_object;
     if (request.size > MAX_SLOT && !pages_could_hold(request.size))
         return NULL;
-    struct pool *pool =
-        request.array ? pool_of_array(request.type, request.size) : pool_of_value(request.type);
+    struct pool *pool = request.how & ARRAY ? pool_of_array(request.type, request.size)
+                                            : pool_of_value(request.type);
     size_t bytes = pool->slot_size ? pool->slot_size : large_bytes(request.size);
 
     const struct allocator *allocator = &m->p->gc.allocator;
@@ -202,34 +204,6 @@ static void *allocate(struct m *m, struct request request)
     return object;
 }
 
-/* Leaves the runtime. */
-static NOINLINE void *new_slowly(struct m *m, weft_type *type, size_t size, bool array, bool boxed)
-{
-    if (m->g->flags & G_FOREIGN)
-        fatal("a plain thread allocated %s, but its stack keeps nothing alive: use weft_handle_new",
-              type->name);
-    void *object = allocate(m, (struct request){type, size, array, boxed});
-    runtime_leave(m);
-    return object;
-}
-
-/* Pool 0 is never filled, so a type that has no pool yet needs no test of its own. */
-ALWAYS_INLINE void *new_in_pool(uint32_t id, weft_type *type, size_t size, bool array, bool boxed)
-{
-    struct m *m = runtime_enter();
-    struct allocator *allocator = &m->p->gc.allocator;
-    if (likely(id < allocator->run_count && !(m->g->flags & G_FOREIGN))) {
-        struct run *run = &allocator->runs[id];
-        if (likely(run->next != run->end &&
-                   load_relaxed(&allocator->bytes) + run->slot_size < allocator->check_at)) {
-            void *object = run_take(allocator, run);
-            runtime_leave(m);
-            return object;
-        }
-    }
-    return new_slowly(m, type, size, array, boxed);
-}
-
 ALWAYS_INLINE size_t array_size(const weft_type *type, size_t count)
 {
     size_t size;
@@ -239,53 +213,92 @@ ALWAYS_INLINE size_t array_size(const weft_type *type, size_t count)
     return type->tail ? max_u64(size, type->size) : size;
 }
 
-ALWAYS_INLINE void *new_array(weft_type *type, size_t size)
+void *gc_allocate(struct m *m, weft_type *type, size_t count)
 {
-    const struct weft_layout *layout = __atomic_load_n(&type->layout, __ATOMIC_ACQUIRE);
-    uint32_t id = layout && size - 1 < MAX_SLOT ? load_relaxed(&layout->ids[size_class(size)]) : 0;
-    return new_in_pool(id, type, size, true, false);
+    return allocate(m, (struct request){type, array_size(type, count), ARRAY});
 }
 
-ALWAYS_INLINE void *required(void *object, const weft_type *type, size_t count)
+static NOINLINE void *new_slowly(weft_type *type, size_t size, unsigned how)
 {
-    if (unlikely(!object))
-        fatal("out of memory: no room for %zu of %s beside %zu MiB of collected heap", count,
+    struct m *m = runtime_enter();
+    if (m->g->flags & G_FOREIGN)
+        fatal("a plain thread allocated %s, but its stack keeps nothing alive: use weft_handle_new",
+              type->name);
+    void *object = allocate(m, (struct request){type, size, how});
+    if (!object && !(how & MAY_FAIL))
+        fatal("out of memory: no room for %zu bytes of %s beside %zu MiB of collected heap", size,
               type->name, load_relaxed(&page_counts.used) * HEAP_PAGE >> 20);
+    runtime_leave(m);
     return object;
 }
 
-ALWAYS_INLINE void *new_value(weft_type *type, bool boxed)
+static NOINLINE void *leave_with(struct m *m, void *object)
 {
-    uint32_t id = __atomic_load_n(&type->pool, __ATOMIC_RELAXED);
-    return required(new_in_pool(id, type, type->size, false, boxed), type, 1);
+    runtime_leave(m);
+    return object;
+}
+
+/* runtime_enter and runtime_leave are spelled out, so that every call is a tail call and this needs
+ * no frame. A plain thread always has a request, and pool 0 is never filled, so neither such a
+ * thread nor a type that has no pool yet needs a test of its own. */
+ALWAYS_INLINE void *new_in_pool(uint32_t id, weft_type *type, size_t size, unsigned how)
+{
+    struct m *m = current_m();
+    if (unlikely(!m))
+        return new_slowly(type, size, how);
+    store_relaxed(&m->in_runtime, 1);
+    light_fence();
+    if (unlikely(load_acquire(&m->requests)))
+        return new_slowly(type, size, how);
+
+    struct allocator *allocator = &m->p->gc.allocator;
+    if (unlikely(id >= allocator->run_count))
+        return new_slowly(type, size, how);
+    struct run *run = &allocator->runs[id];
+    if (unlikely(run->next == run->end ||
+                 load_relaxed(&allocator->bytes) + run->slot_size >= allocator->check_at))
+        return new_slowly(type, size, how);
+    void *object = run_take(allocator, run);
+
+    if (unlikely(load_relaxed(&m->requests)))
+        return leave_with(m, object);
+    store_release(&m->in_runtime, 0);
+    return object;
+}
+
+ALWAYS_INLINE void *new_value(weft_type *type, unsigned how)
+{
+    return new_in_pool(__atomic_load_n(&type->pool, __ATOMIC_RELAXED), type, type->size, how);
+}
+
+ALWAYS_INLINE void *new_array(weft_type *type, size_t size, unsigned how)
+{
+    const struct weft_layout *layout = __atomic_load_n(&type->layout, __ATOMIC_ACQUIRE);
+    uint32_t id = layout && size - 1 < MAX_SLOT ? load_relaxed(&layout->ids[size_class(size)]) : 0;
+    return new_in_pool(id, type, size, how | ARRAY);
 }
 
 void *weft_new(weft_type *type)
 {
-    return new_value(type, false);
+    return new_value(type, 0);
 }
 
 void *gc_new_box(weft_type *type)
 {
-    return new_value(type, true);
-}
-
-void *weft_try_new_array(weft_type *type, size_t count)
-{
-    return new_array(type, array_size(type, count));
+    return new_value(type, BOXED);
 }
 
 void *weft_new_array(weft_type *type, size_t count)
 {
-    return required(new_array(type, array_size(type, count)), type, count);
+    return new_array(type, array_size(type, count), 0);
+}
+
+void *weft_try_new_array(weft_type *type, size_t count)
+{
+    return new_array(type, array_size(type, count), MAY_FAIL);
 }
 
 void *weft_new_bytes(size_t size)
 {
-    return required(new_array(&weft_byte_type, size), &weft_byte_type, size);
-}
-
-void *gc_allocate(struct m *m, weft_type *type, size_t count)
-{
-    return allocate(m, (struct request){type, array_size(type, count), .array = true});
+    return new_array(&weft_byte_type, size, 0);
 }

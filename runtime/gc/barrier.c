@@ -33,7 +33,7 @@ void barrier_lower(void)
     __atomic_store_n(&weft_barrier_on, checkmark_on, __ATOMIC_RELAXED);
 }
 
-static void shade_both(struct m *m, const void *old, const void *value)
+ALWAYS_INLINE void shade_both(struct m *m, const void *old, const void *value)
 {
     if (gc_is_marking()) {
         mark_shade(m, old);

@@ -17,7 +17,7 @@ enum {
 /* An object to scan from `from` on. */
 struct grey {
     const char *from;
-    const struct span *span;
+    struct span *span;
 };
 
 struct grey_chunk {
@@ -113,27 +113,25 @@ ALWAYS_INLINE void shade(struct marker *marker, struct object object)
         push(marker, (struct grey){object_start(object), span});
 }
 
-void mark_shade(struct m *m, const void *pointer)
+void mark_object(struct m *m, struct object object)
 {
-    struct object object = slot_at((uintptr_t)pointer);
-    if (object_is_white(object)) {
-        struct marker *marker = marker_open(m);
-        shade(marker, object);
-        marker_close(marker);
-    }
+    struct marker *marker = marker_open(m);
+    shade(marker, object);
+    marker_close(marker);
 }
 
-ALWAYS_INLINE void shade_ref(struct marker *marker, const char *ref)
+ALWAYS_INLINE uintptr_t load_ref(const char *ref)
 {
-    uintptr_t word = __atomic_load_n((const uintptr_t *)ref, __ATOMIC_RELAXED);
-    if (word)
-        shade(marker, slot_at(word));
+    return __atomic_load_n((const uintptr_t *)ref, __ATOMIC_RELAXED);
 }
 
 ALWAYS_INLINE void shade_row(void *marker, const char *first, const char *end)
 {
-    for (const char *ref = first; ref < end; ref += WORD)
-        shade_ref(marker, ref);
+    for (const char *ref = first; ref < end; ref += WORD) {
+        uintptr_t word = load_ref(ref);
+        if (word)
+            shade(marker, slot_at(word));
+    }
 }
 
 void mark_refs(struct marker *marker, const void *low, const void *high)
@@ -167,13 +165,61 @@ static NOINLINE size_t scan_by_type(struct marker *marker, struct grey grey)
     return end - grey.from;
 }
 
+static void mark_found(struct marker *marker, struct span *span, const uint64_t *found,
+                       unsigned words, size_t count)
+{
+    for (; words; words &= words - 1) {
+        int word = __builtin_ctz(words);
+        uint64_t old =
+            atomic_fetch_or_explicit(&span->marks[word], found[word], memory_order_relaxed);
+        if (unlikely(old & found[word]))
+            count -= __builtin_popcountll(old & found[word]);
+    }
+    marker->marked_objects += count;
+    marker->marked_bytes += count * span->slot_size;
+}
+
+/* Objects that were made together lie together. So this goes on to whatever the grey one leads to
+ * in its own span, with no look-up and no queue, and marks those afterwards a word at a time.
+ * Another P may scan one of them meanwhile, which does no harm. */
+ALWAYS_INLINE size_t scan_by_mask(struct marker *marker, struct grey grey)
+{
+    struct span *span = grey.span;
+    const char *start = span->start;
+    const size_t size = span->slot_size, bytes = span->slots * size, reciprocal = span->reciprocal;
+    const uint64_t ref_mask = span->ref_mask;
+    const bool full = load_acquire(&span->full);
+    uint64_t found[SPAN_WORDS] = {0};
+    uint16_t queue[SPAN_SLOTS];
+    unsigned words = 0;
+    size_t scanned = 0, count = 0;
+    for (const char *object = grey.from;; object = start + queue[scanned++] * size) {
+        for (uint64_t mask = ref_mask; mask; mask &= mask - 1) {
+            uintptr_t word = load_ref(object + (size_t)__builtin_ctzll(mask) * WORD);
+            size_t offset = word - (uintptr_t)start, index = offset * reciprocal >> 32;
+            if (offset >= bytes || (!full && !bit_get(span->live, index))) {
+                if (word)
+                    shade(marker, slot_at(word));
+            } else if (!((found[index / 64] | load_relaxed(&span->marks[index / 64])) >>
+                             index % 64 &
+                         1)) {
+                found[index / 64] |= (uint64_t)1 << index % 64;
+                words |= 1u << index / 64;
+                queue[count++] = index;
+                __builtin_prefetch((const void *)word);
+            }
+        }
+        if (scanned == count)
+            break;
+    }
+    mark_found(marker, span, found, words, count);
+    return (count + 1) * size;
+}
+
 ALWAYS_INLINE size_t scan(struct marker *marker, struct grey grey)
 {
-    if (unlikely(load_relaxed(&grey.span->scan) != SCAN_BY_MASK))
-        return scan_by_type(marker, grey);
-    for (uint64_t mask = grey.span->ref_mask; mask; mask &= mask - 1)
-        shade_ref(marker, grey.from + __builtin_ctzll(mask) * WORD);
-    return grey.span->slot_size;
+    bool by_mask = load_relaxed(&grey.span->scan) == SCAN_BY_MASK;
+    return likely(by_mask) ? scan_by_mask(marker, grey) : scan_by_type(marker, grey);
 }
 
 /* Scans the marker's own greys. Each waits in a short queue after its prefetch (Cher, Hosking and

@@ -5,14 +5,24 @@
  * world stopped, every grey object is in some P's chunk or in the list. */
 #pragma once
 
+#include "runtime/gc/span.h"
 #include "runtime/sched/sched.h"
 
 /* The P's marker, locked against mark_gather. */
 struct marker *marker_open(struct m *m);
 void marker_close(struct marker *marker);
 
+void mark_object(struct m *m, struct object object);
+
 /* Greys what `pointer` points into, if that is white. The P's marker must not be open. */
-void mark_shade(struct m *m, const void *pointer);
+ALWAYS_INLINE void mark_shade(struct m *m, const void *pointer)
+{
+    if (!pointer)
+        return;
+    struct object object = slot_at((uintptr_t)pointer);
+    if (unlikely(object_is_white(object)))
+        mark_object(m, object);
+}
 
 /* Greys what each aligned word in the range points into. The conservative form also takes a word
  * for a pointer just past the end of an object. */

@@ -29,7 +29,7 @@ static struct {
     _Atomic uint64_t bytes;
 } stacks;
 
-struct scan {
+struct stack_scan {
     struct marker *marker;
     uint64_t bytes, most_bytes;
 };
@@ -54,14 +54,14 @@ static void prefetch_stack(const struct g *g)
 
 static void scan_range(void *state, const void *low, const void *high)
 {
-    struct scan *scan = state;
+    struct stack_scan *scan = state;
     scan->bytes += (const char *)high - (const char *)low;
     if (scan->bytes <= scan->most_bytes)
         mark_conservatively(scan->marker, low, high);
 }
 
 /* Returns false if `g` is left unscanned, with no other thread seeing to it. */
-static bool scan_stack(struct m *m, struct g *g, struct scan *scan)
+static bool scan_stack(struct m *m, struct g *g, struct stack_scan *scan)
 {
     uint32_t epoch = load_relaxed(&sched.scan_epoch), old = load_acquire(&g->scanned);
     if (old == epoch || old == being_scanned(epoch) ||
@@ -75,7 +75,7 @@ static bool scan_stack(struct m *m, struct g *g, struct scan *scan)
     return done;
 }
 
-static void count_bytes(const struct scan *scan)
+static void count_bytes(const struct stack_scan *scan)
 {
     scan->marker->work += scan->bytes;
     atomic_fetch_add_explicit(&stacks.bytes, scan->bytes, memory_order_relaxed);
@@ -88,7 +88,7 @@ void gc_before_run(struct m *m, struct g *g)
         store_relaxed(&g->scanned, epoch);
         return;
     }
-    struct scan scan = {marker_open(m), .most_bytes = UINT64_MAX};
+    struct stack_scan scan = {marker_open(m), .most_bytes = UINT64_MAX};
     for (unsigned round = 0; !scan_stack(m, g, &scan) || load_acquire(&g->scanned) != epoch;)
         backoff(&round);
     count_bytes(&scan);
@@ -110,7 +110,7 @@ bool stacks_prepare(void)
 /* A goroutine in a system call is left for later: holding it still may take a signal. */
 static bool scan_all_now(struct m *m)
 {
-    struct scan scan = {marker_open(m), .most_bytes = PAUSE_BYTES};
+    struct stack_scan scan = {marker_open(m), .most_bytes = PAUSE_BYTES};
     bool all = true;
     for (size_t i = 0, end = g_slot_count(); all && i < end; i++) {
         struct g *g = g_slot(i);
@@ -149,7 +149,7 @@ bool stacks_scan_some(struct m *m, struct marker *marker)
 
     for (size_t i = first; i < end; i++)
         prefetch_stack(g_slot(i));
-    struct scan scan = {marker, .most_bytes = UINT64_MAX};
+    struct stack_scan scan = {marker, .most_bytes = UINT64_MAX};
     for (size_t i = first; i < end; i++) {
         if (has_roots(g_slot(i)) && !scan_stack(m, g_slot(i), &scan))
             missed = min_u64(missed, i);
