@@ -8,6 +8,7 @@
 #include <weft/base.h>
 #include <weft/chan.h>
 #include <weft/gc.h>
+#include <weft/iface.h>
 #include <weft/sched.h>
 #include <weft/sync.h>
 #include <weft/time.h>

@@ -35,6 +35,7 @@ typedef enum weft_kind {
     WEFT_KIND_INTEGER,
     WEFT_KIND_FLOAT,
     WEFT_KIND_POINTER,
+    WEFT_KIND_INTERFACE,
 } weft_kind;
 
 /* A program may read `name` to `kind`. A descriptor must last as long as the process. */
@@ -47,6 +48,7 @@ typedef struct weft_type {
 
     uint32_t pool;
     struct weft_layout *layout;
+    struct weft_itabs *itabs;
     size_t tail_offset;
     const struct weft_type *tail;
     struct weft_ref_field {
@@ -61,18 +63,15 @@ WEFT_DECLARE_TYPE(weft_byte_type, unsigned char);
 
 /* The rest serves the macros above. */
 
-#define WEFT_DEFINE_TYPE(name, tail_offset, tail, ...)                            \
-    weft_type name = WEFT_DESCRIBE(WEFT_FIRST(__VA_ARGS__, ), tail_offset, tail,  \
-                                   WEFT_EACH(WEFT_REF_FIELD, __VA_ARGS__){0, 0}); \
+/* clang-format off */
+#define WEFT_DEFINE_TYPE(name, tail_offset, tail, ...)                                      \
+    weft_type name = WEFT_DESCRIBE(WEFT_FIRST(__VA_ARGS__, ), tail_offset, tail,            \
+                                   WEFT_EACH(WEFT_REF_FIELD, __VA_ARGS__) {0, 0});          \
     typedef __typeof__(WEFT_FIRST(__VA_ARGS__, )) weft_c_##name
-#define WEFT_DESCRIBE(type, tail_offset, tail, ...)                                             \
-    {                                                                                           \
-        WEFT_TEXT(type), sizeof(type), __alignof__(type), 0, NULL, WEFT_KIND_OF(type), 0, NULL, \
-            tail_offset, tail,                                                                  \
-        {                                                                                       \
-            __VA_ARGS__                                                                         \
-        }                                                                                       \
-    }
+#define WEFT_DESCRIBE(type, tail_offset, tail, ...)                                         \
+    {WEFT_TEXT(type), sizeof(type), __alignof__(type), 0, NULL, WEFT_KIND_OF(type),         \
+     0, NULL, NULL, tail_offset, tail, {__VA_ARGS__}}
+/* clang-format on */
 #define WEFT_FIRST(first, ...) first
 #define WEFT_TEXT(words) #words
 
