@@ -36,3 +36,6 @@ $(BUILD)/lib/$(SONAME): $(BUILD)/obj/libweft.o
 
 $(SHARED_LIBRARY): $(BUILD)/lib/$(SONAME)
 	$(Q)ln -sf $(SONAME) $@
+
+# These define libc's functions with one signature for all, which link-time optimisation must not see.
+$(BUILD)/obj/runtime/os/interpose_waits.o: EXTRA_CFLAGS += -fno-lto

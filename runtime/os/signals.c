@@ -1,6 +1,7 @@
 #include "runtime/os/signals.h"
 
 #include "runtime/base/compiler.h"
+#include "runtime/os/interpose.h"
 #include "runtime/os/os.h"
 
 #include <gnu/libc-version.h>
@@ -16,7 +17,11 @@ enum { FAULT_STACK_BYTES = 256 << 10 };
 /* Its address, as a signal's value, marks the signal as ours. */
 static struct {
     void (*handler)(const ucontext_t *context, bool by_timer);
-    struct sigaction previous;
+    /* What the program wants done with SIGURG; null until our handler is installed. A change goes
+     * to the next slot, so a handler that is reading the current one needs no lock. */
+    const struct sigaction *_Atomic program_action;
+    struct sigaction actions[8];
+    _Atomic unsigned changes;
     sigset_t mask;
     int process;
     struct code {
@@ -42,7 +47,24 @@ static void on_signal(int signal, siginfo_t *info, void *context)
     if ((by_timer || info->si_code == SI_QUEUE) && info->si_value.sival_ptr == &signals)
         signals.handler(context, by_timer);
     else
-        signals_forward(&signals.previous, signal, info, context);
+        signals_forward(signals.program_action ? signals.program_action : &signals.actions[0],
+                        signal, info, context);
+}
+
+bool signals_swap_program_action(const struct sigaction *action, struct sigaction *old)
+{
+    /* A child has its own handlers, even one that shares our memory. */
+    const struct sigaction *current = signals.program_action;
+    if (!current || OS_CALL(SYS_getpid, 0) != signals.process)
+        return false;
+    if (action) {
+        struct sigaction *slot = &signals.actions[++signals.changes % COUNT_OF(signals.actions)];
+        *slot = *action;
+        current = atomic_exchange(&signals.program_action, slot);
+    }
+    if (old)
+        *old = *current;
+    return true;
 }
 
 static bool module_holds(const struct dl_phdr_info *module, uintptr_t address)
@@ -81,13 +103,15 @@ bool signals_pc_in_libc(uintptr_t pc)
 
 void signals_init(void (*handler)(const ucontext_t *context, bool by_timer))
 {
+    interpose_init();
     signals.handler = handler;
     signals.process = OS_CALL(SYS_getpid, 0);
     dl_iterate_phdr(note_if_libc, NULL);
     pthread_sigmask(SIG_SETMASK, NULL, &signals.mask);
     sigdelset(&signals.mask, SIGURG);
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigaction(SIGURG, &action, &signals.previous);
+    sigaction(SIGURG, &action, &signals.actions[0]);
+    signals.program_action = &signals.actions[0];
 }
 
 void *signals_thread_begin(void)

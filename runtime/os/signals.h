@@ -10,6 +10,10 @@
  * SIGURG goes to the handler that the program had. Remembers the calling thread's signal mask. */
 void signals_init(void (*handler)(const ucontext_t *context, bool by_timer));
 
+/* sigaction for the program's own SIGURG handler. Returns false, with nothing done, if ours is not
+ * installed in this process. */
+bool signals_swap_program_action(const struct sigaction *action, struct sigaction *old);
+
 /* Gives the calling thread that mask, less SIGURG, and a stack for fault handlers. Returns what
  * signals_thread_end needs. */
 void *signals_thread_begin(void);

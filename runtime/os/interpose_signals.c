@@ -1,0 +1,73 @@
+/* Keeps SIGURG ours. A program that blocks every signal, or resets every handler, would otherwise
+ * stop preemption and hang the next pause. */
+#include "runtime/os/interpose.h"
+#include "runtime/os/signals.h"
+#include "runtime/sched/sched.h"
+
+static struct hidden hidden_sigaction = {"sigaction", NULL}, hidden_signal = {"signal", NULL},
+                     hidden_sysv_signal = {"sysv_signal", NULL},
+                     hidden_sigprocmask = {"sigprocmask", NULL},
+                     hidden_pthread_sigmask = {"pthread_sigmask", NULL};
+
+#define HIDDEN_CALL(name) ((__typeof__(name) *)hidden_address(&hidden_##name))
+
+void interpose_signals_init(void)
+{
+    hidden_address(&hidden_sigaction);
+    hidden_address(&hidden_signal);
+    hidden_address(&hidden_sysv_signal);
+    hidden_address(&hidden_sigprocmask);
+    hidden_address(&hidden_pthread_sigmask);
+}
+
+/* The parameters of these functions have reserved names in libc's headers.
+ * NOLINTBEGIN(readability-inconsistent-declaration-parameter-name) */
+
+INTERPOSER int sigaction(int number, const struct sigaction *action, struct sigaction *old)
+{
+    if (number == SIGURG && signals_swap_program_action(action, old))
+        return 0;
+    return HIDDEN_CALL(sigaction)(number, action, old);
+}
+
+static sighandler_t set_handler(__typeof__(signal) *set, int number, sighandler_t handler)
+{
+    struct sigaction action = {.sa_handler = handler}, old;
+    if (number == SIGURG && signals_swap_program_action(&action, &old))
+        return old.sa_handler;
+    return set(number, handler);
+}
+
+INTERPOSER sighandler_t signal(int number, sighandler_t handler)
+{
+    return set_handler(HIDDEN_CALL(signal), number, handler);
+}
+
+/* What a call to `signal` becomes under -std=c11. */
+INTERPOSER sighandler_t __sysv_signal(int number, sighandler_t handler)
+{
+    return set_handler(HIDDEN_CALL(sysv_signal), number, handler);
+}
+
+static int set_mask(__typeof__(sigprocmask) *set, int how, const sigset_t *mask, sigset_t *old)
+{
+    const struct m *m = current_m();
+    if (!mask || how == SIG_UNBLOCK || !m || load_relaxed(&m->in_runtime) ||
+        load_relaxed(&m->requests) & M_FOREIGN)
+        return set(how, mask, old);
+    sigset_t allowed = *mask;
+    sigdelset(&allowed, SIGURG);
+    return set(how, &allowed, old);
+}
+
+INTERPOSER int sigprocmask(int how, const sigset_t *mask, sigset_t *old)
+{
+    return set_mask(HIDDEN_CALL(sigprocmask), how, mask, old);
+}
+
+INTERPOSER int pthread_sigmask(int how, const sigset_t *mask, sigset_t *old)
+{
+    return set_mask(HIDDEN_CALL(pthread_sigmask), how, mask, old);
+}
+
+/* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
