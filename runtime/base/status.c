@@ -26,6 +26,10 @@ const char *weft_status_text(weft_status status)
         return "use of something closed";
     case WEFT_EOF:
         return "end of file";
+    case WEFT_UNKNOWN_HOST:
+        return "no such host";
+    case WEFT_LOOKUP_FAILED:
+        return "name look-up failed";
     default: {
         const char *text = strerrordesc_np(status);
         return text ? text : "unknown status";

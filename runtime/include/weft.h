@@ -7,6 +7,9 @@
 
 #include <weft/base.h>
 #include <weft/chan.h>
+#include <weft/context.h>
+#include <weft/errgroup.h>
+#include <weft/error.h>
 #include <weft/gc.h>
 #include <weft/iface.h>
 #include <weft/sched.h>

@@ -27,6 +27,8 @@ enum {
     WEFT_TIMED_OUT = -7,
     WEFT_CLOSED = -8,
     WEFT_EOF = -9,
+    WEFT_UNKNOWN_HOST = -10,  /* the name has no address */
+    WEFT_LOOKUP_FAILED = -11, /* no name server gave an answer */
 };
 
 /* A short description of `status`, in static storage. */

@@ -24,6 +24,7 @@ struct result {
     X("select", run_select)     \
     X("mutex", run_mutex)       \
     X("timers", run_timers)     \
+    X("cancel", run_cancel)     \
     X("parked", run_parked)     \
     X("trees", run_trees)       \
     X("cache", run_cache)       \

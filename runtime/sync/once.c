@@ -1,0 +1,18 @@
+#include "runtime/debug/sanitizer.h"
+
+#include <weft/sync.h>
+
+void weft_once_do(weft_once *once, void (*fn)(void *), void *arg)
+{
+    _Atomic uint32_t *done = (_Atomic uint32_t *)&once->done;
+    if (unlikely(!load_acquire(done))) {
+        weft_mutex_lock(&once->mutex);
+        if (!load_relaxed(done)) {
+            fn(arg);
+            sanitizer_release(done);
+            store_release(done, true);
+        }
+        weft_mutex_unlock(&once->mutex);
+    }
+    sanitizer_acquire(done);
+}
