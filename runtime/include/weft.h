@@ -12,6 +12,7 @@
 #include <weft/error.h>
 #include <weft/gc.h>
 #include <weft/iface.h>
+#include <weft/net.h>
 #include <weft/sched.h>
 #include <weft/sync.h>
 #include <weft/time.h>

@@ -25,6 +25,7 @@ struct result {
     X("mutex", run_mutex)       \
     X("timers", run_timers)     \
     X("cancel", run_cancel)     \
+    X("echo", run_echo)         \
     X("parked", run_parked)     \
     X("trees", run_trees)       \
     X("cache", run_cache)       \
