@@ -7,7 +7,10 @@ ANALYZER_OBJECTS := $(call objects,$(filter-out $(CLI_MAIN),$(call sources,analy
 ANALYZER_ARCHIVE := $(BUILD)/obj/analyzer.a
 
 $(ANALYZER_ARCHIVE): $(ANALYZER_OBJECTS)
+$(ANALYZER_OBJECTS): | $(GENERATED)
 $(BUILD)/obj/analyzer/%.o: PACKAGES = $(CLI_PACKAGES)
+# Sums of times from a crafted trace can overflow. They may come out wrong, but not undefined.
+$(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 
 $(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(FORMATS_ARCHIVE)
 	$(call announce,link)

@@ -3,5 +3,8 @@
 
 // clang-format off
 #define COMMANDS(X) \
+    X(summary) \
+    X(pprof) \
+    X(dump) \
     /* end */
 // clang-format on

@@ -165,6 +165,8 @@ struct span {
 /* A CPU sample is given as one more type of event, with the one argument "stack". */
 enum { EV_CPU_SAMPLE = WIRE_CPU_SAMPLE };
 
+enum { LOG_MESSAGE_ARGUMENT = 2 };
+
 /* One event of formats/events.h, Go's or weft's. It comes after the intervals and spans that it
  * ends or begins, and `trace` already shows its effect. Those outside the window are not given. */
 struct event {
@@ -203,7 +205,7 @@ struct subscriber {
     /* Once, after everything has ended, unless the pass failed. */
     void (*finish)(void *self);
 
-    /* It does not care how anything began that is more than a generation older than the window:
+    /* It does not care how anything began that is more than a second older than the window:
      * the reason of a long wait, a goroutine's creation, a task's name. If every subscriber says
      * so, the generations before that are skipped without being decoded. */
     bool skips_ahead;

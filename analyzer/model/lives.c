@@ -1,0 +1,433 @@
+/* Turns ordered events into goroutines' intervals. This is the loop that every event goes through.
+ */
+#include <string.h>
+
+#include "analyzer/model/pass.h"
+#include "analyzer/model/reasons.h"
+
+static const enum g_state state_of_status[] = {
+    [WIRE_G_RUNNABLE] = G_RUNNABLE,
+    [WIRE_G_RUNNING] = G_RUNNING,
+    [WIRE_G_SYSCALL] = G_SYSCALL,
+    [WIRE_G_WAITING] = G_WAITING,
+};
+
+static enum why learn_why(struct pass *pass, string_id reason)
+{
+    GByteArray *whys = pass->whys;
+    while (whys->len <= reason)
+        g_byte_array_append(whys, (uint8_t[64]){0}, 64);
+    whys->data[reason] = 1 + why_from_reason(symbols_string(pass->trace->symbols, reason));
+    return whys->data[reason] - 1;
+}
+
+static inline enum why why_of(struct pass *pass, string_id reason)
+{
+    const GByteArray *whys = pass->whys;
+    return reason < whys->len && whys->data[reason] ? whys->data[reason] - 1u
+                                                    : learn_why(pass, reason);
+}
+
+/* The root of any of its stacks is its start function, unless the stack was too deep to keep. */
+static void learn_group(const struct pass *pass, struct goroutine *g, stack_id id)
+{
+    const struct symbols *symbols = pass->trace->symbols;
+    struct stack stack = symbols_stack(symbols, id);
+    if (stack.depth == 0 || stack.depth >= WIRE_MAX_FRAMES)
+        return;
+    g->group = symbols_frame(symbols, stack.frames[stack.depth - 1])->function;
+    g->system = is_system_function(symbols_string(symbols, g->group));
+}
+
+static inline stack_id own_stack(struct pass *pass, struct life *life, uint64_t id)
+{
+    stack_id stack = tables_stack(&pass->tables, id);
+    if (G_UNLIKELY(life && !life->g.group))
+        learn_group(pass, &life->g, stack);
+    return stack;
+}
+
+/* While an interval is open, its overlaps hold the clocks' readings at its beginning. */
+static inline void close_interval(const struct pass *pass, struct interval *interval)
+{
+    interval->end = pass->trace->now;
+    interval->mark_ns = pass_mark_ns(pass) - interval->mark_ns;
+    interval->pause_ns = pass_pause_ns(pass) - interval->pause_ns;
+}
+
+static inline void tell_interval(const struct pass *pass, const struct interval *interval)
+{
+    for (struct subscriber **s = pass->audience.intervals[interval->state]; *s; s++)
+        (*s)->interval((*s)->self, interval);
+}
+
+static inline void open_interval(struct pass *pass, struct life *life, struct interval next)
+{
+    next.g = &life->g;
+    next.begin = next.since = pass->trace->now;
+    next.mark_ns = pass_mark_ns(pass);
+    next.pause_ns = pass_pause_ns(pass);
+    life->g.current = next;
+}
+
+/* Ends the goroutine's interval, which is in the state `from`, and begins `next`. */
+__attribute__((always_inline)) static inline void change(struct pass *pass, struct life *life,
+                                                         enum g_state from, struct interval next)
+{
+    if (*pass->audience.intervals[from]) {
+        struct interval ended = life->g.current;
+        close_interval(pass, &ended);
+        if (from == G_WAITING) {
+            ended.waker = next.waker;
+            ended.waker_stack = next.waker_stack;
+        }
+        open_interval(pass, life, next);
+        tell_interval(pass, &ended);
+    } else {
+        open_interval(pass, life, next);
+    }
+    if (G_UNLIKELY(life->outer_task))
+        spans_update_task(pass, life);
+}
+
+static inline void occupy(struct pass *pass, int p, struct life *life)
+{
+    if (p != NO_P)
+        pass->procs[p].running = life;
+}
+
+static void tell_begin(const struct pass *pass, const struct life *life)
+{
+    for (struct subscriber **s = pass->audience.goroutines; *s; s++)
+        if ((*s)->goroutine_begin)
+            (*s)->goroutine_begin((*s)->self, &life->g);
+}
+
+static void tell_end(const struct pass *pass, const struct life *life)
+{
+    for (struct subscriber **s = pass->audience.goroutines; *s; s++)
+        if ((*s)->goroutine_end)
+            (*s)->goroutine_end((*s)->self, &life->g);
+}
+
+static struct life *add_life(struct pass *pass, uint32_t slot, uint64_t id)
+{
+    if (slot >= pass->lives->len)
+        g_ptr_array_set_size(pass->lives, (int)slot + 1);
+    if (!pass_life(pass, slot))
+        pass->lives->pdata[slot] = g_malloc0(pass->life_bytes);
+    struct life *life = pass_life(pass, slot);
+    struct span *assist = life->assist;
+    GArray *regions = life->regions;
+    memset(life, 0, pass->life_bytes);
+    life->assist = assist;
+    life->regions = regions;
+    life->is_live = true;
+    life->g.id = id;
+    life->g.slot = slot;
+    life->g.born = pass->trace->now;
+    idmap_put(&pass->slots, id, slot);
+    pass->trace->alive++;
+    return life;
+}
+
+static void create(struct pass *pass, const struct record *event, struct interval first)
+{
+    struct life *parent = pass_life(pass, event->g);
+    struct life *life = add_life(pass, event->target, event->args[0]);
+    if (first.state == G_SYSCALL) {
+        occupy(pass, event->p, life);
+    } else {
+        first.stack = own_stack(pass, life, event->args[1]);
+        life->g.creation_stack = own_stack(pass, parent, event->args[2]);
+    }
+    if (parent) {
+        life->g.parent = parent->g.id;
+        life->g.task = life->outer_task = parent->g.task;
+        life->g.task_name = parent->g.task_name;
+    }
+    if (first.state == G_RUNNABLE) {
+        first.waker = life->g.parent;
+        first.waker_stack = life->g.creation_stack;
+    }
+    first.p = event->p;
+    open_interval(pass, life, first);
+    tell_begin(pass, life);
+}
+
+static void destroy(struct pass *pass, struct life *life)
+{
+    struct interval *current = &life->g.current;
+    if (current->p != NO_P && pass->procs[current->p].running == life)
+        occupy(pass, current->p, NULL);
+    spans_cut_goroutine(pass, life, pass->trace->now);
+    pass->trace->alive--;
+    change(pass, life, current->state, (struct interval){.state = G_GONE, .p = NO_P});
+    tell_end(pass, life);
+    idmap_take(&pass->slots, life->g.id);
+    life->is_live = false;
+}
+
+/* Ends its interval and its life as far as subscribers are concerned, leaving `current` as it is.
+ */
+static void cut_life(struct pass *pass, const struct life *life)
+{
+    struct interval ended = life->g.current;
+    close_interval(pass, &ended);
+    ended.partial_end = true;
+    tell_interval(pass, &ended);
+    tell_end(pass, life);
+}
+
+static void backdate(const struct pass *pass, struct life *life)
+{
+    struct interval *current = &life->g.current;
+    life->g.preexisting = current->partial_begin = true;
+    life->g.born = current->begin = pass->dawn;
+    current->since = pass->skipped_ahead ? pass->dawn : MAX(current->since, pass->dawn);
+    current->mark_ns = pass->mark_ns_at_dawn;
+    current->pause_ns = pass->pause_ns_at_dawn;
+}
+
+static void guess_why(const struct pass *pass, struct interval *interval)
+{
+    if (interval->state == G_WAITING && interval->why == WHY_UNKNOWN) {
+        interval->why = why_from_stack(pass->trace->symbols, interval->stack);
+        interval->guessed = interval->why != WHY_UNKNOWN;
+    }
+}
+
+static void restate(struct pass *pass, const struct record *event)
+{
+    bool is_new = event->flags & RECORD_FIRST_SIGHT;
+    struct life *life =
+        is_new ? add_life(pass, event->target, event->args[0]) : pass_life(pass, event->target);
+    struct interval *current = &life->g.current;
+    struct interval stated = {
+        .state = state_of_status[event->args[2]], .p = event->p, .partial_begin = true};
+    if (is_new)
+        open_interval(pass, life, stated);
+    else if (current->state != stated.state)
+        change(pass, life, current->state, stated);
+    if (event->type == EV_GO_STATUS_STACK && !current->stack) {
+        current->stack = own_stack(pass, life, event->args[3]);
+        guess_why(pass, current);
+    }
+    occupy(pass, event->p, life);
+    if (is_new) {
+        backdate(pass, life);
+        tell_begin(pass, life);
+    }
+}
+
+/* A goroutine that is first mentioned after the window was in that state all through it. */
+static void follow_late(struct pass *pass, const struct record *record)
+{
+    if (record->type == RECORD_GENERATION) {
+        pass_begin_generation(pass, record);
+    } else if (record->flags & RECORD_FIRST_SIGHT) {
+        restate(pass, record);
+        cut_life(pass, pass_life(pass, record->target));
+    }
+}
+
+static inline void wake(struct pass *pass, const struct record *event, struct life *waker,
+                        stack_id stack)
+{
+    struct life *life = pass_life(pass, event->target);
+    change(pass, life, G_WAITING,
+           (struct interval){.state = G_RUNNABLE,
+                             .why = WHY_WOKEN,
+                             .stack = life->g.current.stack,
+                             .waker = waker ? waker->g.id : 0,
+                             .waker_stack = stack,
+                             .p = event->p});
+}
+
+__attribute__((always_inline)) static inline void
+stop(struct pass *pass, const struct record *event, struct life *life, enum g_state state)
+{
+    string_id reason = tables_string(&pass->tables, event->args[0]);
+    struct interval next = {.state = state,
+                            .why = why_of(pass, reason),
+                            .reason = reason,
+                            .stack = own_stack(pass, life, event->args[1]),
+                            .p = event->p};
+    if (state == G_RUNNABLE && next.why != WHY_PREEMPTED && next.why != WHY_UNKNOWN)
+        next.why = WHY_YIELDED;
+    if (event->flags & RECORD_IMPLIED)
+        next.why = WHY_COROUTINE;
+    occupy(pass, event->p, NULL);
+    change(pass, life, G_RUNNING, next);
+}
+
+__attribute__((always_inline)) static inline void go_on(struct pass *pass,
+                                                        const struct record *event,
+                                                        struct life *life, enum g_state from,
+                                                        enum g_state to, enum why why)
+{
+    change(
+        pass, life, from,
+        (struct interval){.state = to, .why = why, .stack = life->g.current.stack, .p = event->p});
+}
+
+static void label(struct pass *pass, const struct record *event, struct life *life)
+{
+    string_id text = tables_string(&pass->tables, event->args[0]);
+    enum why why = why_of(pass, text);
+    if (life->g.current.state == G_RUNNING && why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE) {
+        life->g.current.why = why;
+        life->g.current.reason = text;
+        life->g.system = true;
+    }
+}
+
+static inline void follow(struct pass *pass, const struct record *event)
+{
+    struct life *life = pass_life(pass, event->g);
+    switch (event->type) {
+    case EV_GO_START:
+        life = pass_life(pass, event->target);
+        occupy(pass, event->p, life);
+        go_on(pass, event, life, G_RUNNABLE, G_RUNNING, WHY_UNKNOWN);
+        break;
+    case EV_GO_BLOCK:
+        stop(pass, event, life, G_WAITING);
+        break;
+    case EV_GO_STOP:
+        stop(pass, event, life, G_RUNNABLE);
+        break;
+    case EV_GO_UNBLOCK:
+        wake(pass, event, life, tables_stack(&pass->tables, event->args[2]));
+        break;
+    case EV_GO_SWITCH:
+    case EV_GO_SWITCH_DESTROY:
+        wake(pass, event, life, 0);
+        break;
+    case EV_GO_SYSCALL_BEGIN:
+        change(pass, life, G_RUNNING,
+               (struct interval){.state = G_SYSCALL,
+                                 .stack = own_stack(pass, life, event->args[1]),
+                                 .p = event->p});
+        break;
+    case EV_GO_SYSCALL_END:
+        go_on(pass, event, life, G_SYSCALL, G_RUNNING, WHY_UNKNOWN);
+        break;
+    case EV_GO_SYSCALL_END_BLOCKED:
+        go_on(pass, event, life, G_SYSCALL, G_RUNNABLE, WHY_SYSCALL_RETURNED);
+        break;
+    case EV_GO_CREATE:
+        create(pass, event, (struct interval){.state = G_RUNNABLE, .why = WHY_CREATED});
+        break;
+    case EV_GO_CREATE_BLOCKED:
+        create(pass, event, (struct interval){.state = G_WAITING, .why = WHY_COROUTINE});
+        break;
+    case EV_GO_CREATE_SYSCALL:
+        create(pass, event, (struct interval){.state = G_SYSCALL});
+        break;
+    case EV_GO_DESTROY:
+    case EV_GO_DESTROY_SYSCALL:
+        destroy(pass, life);
+        break;
+    case RECORD_VANISHED:
+        destroy(pass, pass_life(pass, event->target));
+        break;
+    case EV_GO_STATUS:
+    case EV_GO_STATUS_STACK:
+        restate(pass, event);
+        break;
+    case EV_GO_LABEL:
+        label(pass, event, life);
+        break;
+    case EV_HEAP_ALLOC:
+        pass->earlier_heap_bytes = pass->trace->heap_bytes;
+        pass->trace->heap_bytes = event->args[0];
+        break;
+    case EV_CPU_SAMPLE:
+        tables_stack(&pass->tables, event->args[0]);
+        break;
+    case RECORD_GENERATION:
+        pass_begin_generation(pass, event);
+        break;
+    case RECORD_GAP:
+        lives_lose_track(pass, (int64_t)event->args[0], false);
+        spans_cut(pass, (int64_t)event->args[0]);
+        break;
+    default:
+        spans_follow(pass, event);
+    }
+}
+
+void lives_follow(struct pass *pass, const struct record *first, const struct record *end)
+{
+    struct trace *trace = pass->trace;
+    for (const struct record *record = first; record < end; record = record_after(record)) {
+        if (G_UNLIKELY(record->time >= pass->next_edge)) {
+            pass_cross_edge(pass, record->time);
+            if (pass->phase == AFTER_WINDOW) {
+                follow_late(pass, record);
+                continue;
+            }
+        }
+        /* A new generation first settles the last, at the time of its last event. */
+        if (G_LIKELY(record->type != RECORD_GENERATION))
+            trace->now = record->time;
+        trace->events += record->type >= EV_CPU_SAMPLE && !(record->flags & RECORD_IMPLIED);
+        follow(pass, record);
+        if (*pass->audience.events[record->type])
+            pass_tell_event(pass, record);
+    }
+}
+
+void lives_enter_window(struct pass *pass)
+{
+    for (guint slot = 1; slot < pass->lives->len; slot++) {
+        struct life *life = pass_life(pass, slot);
+        if (life && life->is_live) {
+            backdate(pass, life);
+            tell_begin(pass, life);
+        }
+    }
+}
+
+void lives_leave_window(struct pass *pass)
+{
+    for (guint slot = 1; slot < pass->lives->len; slot++) {
+        struct life *life = pass_life(pass, slot);
+        if (life && life->is_live) {
+            cut_life(pass, life);
+            life->is_live = false;
+        }
+    }
+    idmap_clear(&pass->slots);
+}
+
+void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too)
+{
+    for (guint slot = 1; slot < pass->lives->len; slot++) {
+        struct life *life = pass_life(pass, slot);
+        if (!life || !life->is_live || (life->g.current.state == G_WAITING && !waiters_too))
+            continue;
+        struct interval ended = life->g.current;
+        close_interval(pass, &ended);
+        ended.end = MAX(time, ended.since);
+        ended.mark_ns = MIN(ended.mark_ns, ended.end - ended.begin);
+        ended.pause_ns = MIN(ended.pause_ns, ended.end - ended.begin);
+        ended.partial_end = true;
+        open_interval(pass, life, (struct interval){.state = G_WAITING, .p = NO_P});
+        life->g.current.begin = life->g.current.since = ended.end;
+        life->g.current.partial_begin = true;
+        tell_interval(pass, &ended);
+    }
+    for (int p = 0; p < pass->proc_count; p++)
+        occupy(pass, p, NULL);
+}
+
+stack_id interval_blame(const struct interval *interval)
+{
+    if (interval->state != G_RUNNABLE)
+        return interval->stack;
+    if (interval->why == WHY_CREATED || interval->why == WHY_WOKEN)
+        return interval->waker_stack;
+    return interval->why == WHY_SYSCALL_RETURNED ? 0 : interval->stack;
+}

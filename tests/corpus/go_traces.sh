@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Real Go traces, and the Go authors' ordering edge cases, give the figures of Go's own parser.
+source tests/support/script.sh
+traces=${SHARED:-../shared}/traces
+
+count=0
+for wanted in "$traces"/*.want.json "$traces"/edge/*.want.json; do
+    for trace in "${wanted%.want.json}".trace*; do
+        tests/support/compare-figures "$weft" "$trace" "$wanted"
+        count=$((count + 1))
+    done
+done
+[ "$count" -ge 20 ] || fail "only $count traces under $traces"
+
+expect_exit 2 'Go 1\.21.*1\.22 to 1\.26' "$weft" summary "$traces/json-go1.21.trace.zst"
