@@ -9,6 +9,7 @@
 enum {
     LONGEST_LINE = 1 << 20, /* a longer one is read in pieces, as if a log driver had split it */
     MOST_TORN = 16,
+    MOST_UNCERTAIN = 2,
     /* How many lines later the rest of a record may come, and the rest of what may be just talk
      * of the "gc". */
     CERTAIN_REACH = 256,
@@ -106,6 +107,18 @@ static const char *find_record(const char *text, const char *end)
     return end;
 }
 
+/* Talk of the "gc" goes first, and soon: a log may be full of it. */
+static void make_room(struct gctrace_reader *reader)
+{
+    unsigned uncertain = 0;
+    for (unsigned i = reader->torn_count; i-- > 0;) {
+        if (!reader->torn[i].certain && ++uncertain >= MOST_UNCERTAIN)
+            forget_torn(reader, i);
+    }
+    if (reader->torn_count == MOST_TORN)
+        give_up_torn(reader, 0);
+}
+
 /* Reads the record at `text`, whole or torn, and returns where to look for the next. */
 static const char *read_record(struct gctrace_reader *reader, const struct source *source,
                                const char *text, const char *end)
@@ -120,12 +133,7 @@ static const char *read_record(struct gctrace_reader *reader, const struct sourc
     if (!record_is_certain(&record) && record.field && stop[-1] == ' ' &&
         !text_ends_message(stop, end))
         return stop;
-    if (reader->torn_count == MOST_TORN) {
-        unsigned victim = 0;
-        while (victim < MOST_TORN && reader->torn[victim].certain)
-            victim++;
-        give_up_torn(reader, victim % MOST_TORN);
-    }
+    make_room(reader);
     struct torn *torn = &reader->torn[reader->torn_count++];
     torn_begin(torn, text, end);
     torn->source = *source;

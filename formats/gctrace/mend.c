@@ -111,7 +111,7 @@ const char *torn_continue(struct torn *torn, const char *line, const char *from,
     if (line)
         from = skip_line_number(from, end);
     for (const char *at = from; at < end && at - from < LONGEST_PREFIX; at++) {
-        if (text_find_timestamp(at, at + 1, end) == at) {
+        if (g_ascii_isdigit(*at) && text_find_timestamp(at, at + 1, end) == at) {
             while (at + 1 < end && at[1] != ' ' && at[1] != '"')
                 at++;
             continue;

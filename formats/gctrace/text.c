@@ -43,9 +43,15 @@ static const char *skip_colour(const char *at, const char *end)
 char *text_clean(const char *line, const char *end, char *out)
 {
     while (line < end) {
+        const char *ordinary = line;
+        while (line < end && !begins_spelling[(guchar)*line])
+            line++;
+        out = mempcpy(out, ordinary, line - ordinary);
+        if (line == end)
+            break;
         char plain = *line;
         size_t length = 1;
-        for (size_t i = 0; begins_spelling[(guchar)*line] && i < G_N_ELEMENTS(spellings); i++) {
+        for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
             if (spellings[i].text[0] == *line && spellings[i].length <= end - line &&
                 !memcmp(line, spellings[i].text, spellings[i].length)) {
                 plain = spellings[i].plain;

@@ -20,12 +20,15 @@ struct evidence {
     unsigned count;
     bool rounded;
     double most_extra_roots;
+    double root_swing; /* how far a trace's roots may differ between cycles */
 };
 
 struct fit {
     uint64_t gogc;
     double extra_roots, cap;
     unsigned explained, capped;
+    unsigned refuted;         /* goals far above what this GOGC allows */
+    double capped_room, room; /* above the live heap, summed over the capped goals and over all */
 };
 
 double true_bytes(const struct gc_history *history, uint64_t bytes)
@@ -79,6 +82,7 @@ static void gather(const struct gc_history *history, const struct gc_run *run,
         evidence->pairs[evidence->count++] = pair;
     }
     evidence->rounded = !history->trace;
+    evidence->root_swing = MIB / 8.0 + 2048.0 * (double)history->traced.most_goroutines;
     /* Globals, and a few pages of stack for each goroutine. */
     evidence->most_extra_roots =
         history->trace ? 4.0 * MIB + 8192.0 * (double)history->traced.most_goroutines : 2.0 * MIB;
@@ -96,7 +100,7 @@ static double tolerance(const struct evidence *evidence, const struct fit *fit)
     double ratio = (double)fit->gogc / 100;
     if (fit->gogc == PACER_OFF)
         return 0;
-    return evidence->rounded ? (1.05 + ratio) * MIB : ratio * (MIB / 16.0 + fit->extra_roots / 3);
+    return evidence->rounded ? (1.05 + ratio) * MIB : ratio * evidence->root_swing;
 }
 
 static double implied_roots(const struct evidence *evidence, uint64_t gogc)
@@ -131,6 +135,8 @@ static struct fit try_gogc(const struct evidence *evidence, uint64_t gogc)
     unsigned count = 0;
     for (const struct pair *at = evidence->pairs; at < evidence->pairs + evidence->count; at++) {
         double miss = at->goal - gogc_goal(&fit, at);
+        fit.refuted += miss > 0.25 * at->goal + MIB;
+        fit.room += MAX(at->goal - at->live, 0);
         if (fabs(miss) <= tolerance(evidence, &fit)) {
             fit.explained++;
         } else if (miss < 0) {
@@ -139,14 +145,18 @@ static struct fit try_gogc(const struct evidence *evidence, uint64_t gogc)
         }
     }
     fit.cap = median(goals, count);
-    for (unsigned i = 0; i < count; i++)
-        fit.capped += is_at_cap(short_of_it[i], fit.cap);
+    for (unsigned i = 0; i < count; i++) {
+        if (is_at_cap(short_of_it[i], fit.cap)) {
+            fit.capped++;
+            fit.capped_room += MAX(short_of_it[i]->goal - short_of_it[i]->live, 0);
+        }
+    }
 
     /* No limit would have let other goals stand well above it. */
     unsigned above = 0;
     for (const struct pair *at = evidence->pairs; at < evidence->pairs + evidence->count; at++)
         above += at->goal > fit.cap && !is_at_cap(at, fit.cap);
-    if (fit.capped < 2 || above > fit.capped / 2)
+    if ((fit.capped < 2 && gogc != PACER_OFF) || above > fit.capped / 2)
         fit.capped = 0;
     return fit;
 }
@@ -155,6 +165,14 @@ static struct fit try_gogc(const struct evidence *evidence, uint64_t gogc)
 static double score(struct fit fit)
 {
     return fit.explained + 0.8 * fit.capped;
+}
+
+static bool is_better(struct fit fit, struct fit best)
+{
+    bool simpler =
+        fit.refuted <= best.refuted && (fit.refuted < best.refuted || (best.capped && !fit.capped));
+    return simpler ? score(fit) >= 0.97 * score(best) && score(fit) > 0
+                   : score(fit) > 1.1 * score(best);
 }
 
 static double typical_percent(const struct evidence *evidence)
@@ -182,11 +200,12 @@ static bool live_heap_moves(const struct evidence *evidence)
 
 static struct fit best_fit(const struct evidence *evidence)
 {
-    double typical = typical_percent(evidence);
+    double typical = evidence->count > 2 ? typical_percent(evidence) : 0;
     const double candidates[] = {100,
                                  200,
                                  50,
                                  400,
+                                 -1,
                                  300,
                                  150,
                                  25,
@@ -195,7 +214,6 @@ static struct fit best_fit(const struct evidence *evidence)
                                  500,
                                  800,
                                  1000,
-                                 -1,
                                  100 * round(typical / 100),
                                  50 * round(typical / 50),
                                  10 * round(typical / 10),
@@ -208,7 +226,7 @@ static struct fit best_fit(const struct evidence *evidence)
             continue;
         struct fit fit =
             try_gogc(evidence, candidates[i] < 0 ? PACER_OFF : (uint64_t)candidates[i]);
-        if (score(fit) > score(best) * 1.1)
+        if (is_better(fit, best))
             best = fit;
     }
     return best;
@@ -285,6 +303,8 @@ static void infer(const struct gc_history *history, const struct gc_run *run,
             live += at->live, roots += at->roots + fit.extra_roots, count++;
     }
     explain_cap(recorded, fit.cap, share_of(live, count), share_of(roots, count));
+    /* The cycles of a short program are mostly small early ones, which count for little. */
+    recorded->limit_bound = fit.capped_room > fit.room / 2;
     recorded->limit_cycles =
         (unsigned)lround(recorded->paced_cycles * share_of(fit.capped, fit.capped + fit.explained));
 }
@@ -305,6 +325,6 @@ struct recorded recorded_settings(const struct gc_history *history, const struct
     if (recorded.inferred || !history->trace || !history->trace->is_weft)
         infer(history, run, &recorded);
     recorded.gogc_is_guess &= !stated->has_gogc;
-    recorded.limit_bound = recorded.limit_cycles > LIMIT_BOUND_SHARE * recorded.paced_cycles;
+    recorded.limit_bound |= recorded.limit_cycles > LIMIT_BOUND_SHARE * recorded.paced_cycles;
     return recorded;
 }

@@ -139,7 +139,9 @@ static void collect(struct rerun *rerun, bool by_limit)
     figures[FIGURE_LIMIT_CYCLES] += times * by_limit;
     figures[FIGURE_TIGHT_CYCLES] +=
         times * (by_limit && rerun->goal < rerun->live * (1 + TIGHT_ROOM));
-    figures[FIGURE_GC_CPU] += times * (here[MARK_CPU_NS] + here[PAUSE_NS] * rerun->stretch->procs);
+    figures[FIGURE_GC_CPU] +=
+        times * (here[MARK_CPU_NS] * (1 - (1 - assist_share) * here[IDLE_SHARE]) +
+                 here[PAUSE_NS] * rerun->stretch->procs);
     figures[FIGURE_ASSIST_CPU] += times * here[MARK_CPU_NS] * assist_share;
     figures[FIGURE_PAUSE_NS] += times * here[PAUSE_NS];
     figures[FIGURE_MARK_NS] += times * here[UNAIDED_NS] * (1 - assist_share + here[ASSIST_SHARE]);

@@ -31,8 +31,9 @@ static void describe_marking(const struct gctrace_cycle *line, double allocated,
     traits[UNAIDED_BYTES] = allocated * longer * faster;
     traits[UNAIDED_NS] = (double)line->mark_ns * longer;
     traits[OVERRUN] = runway > 0 ? CLAMP(allocated / runway, 1, 2) : 1;
-    traits[MARK_CPU_NS] = assists + background;
-    traits[ASSIST_SHARE] = ran_out ? 0 : share_of(assists, assists + background);
+    traits[MARK_CPU_NS] = assists + workers;
+    traits[IDLE_SHARE] = share_of(workers - background, workers);
+    traits[ASSIST_SHARE] = ran_out ? 0 : share_of(assists, assists + workers);
     traits[PAUSE_NS] = (double)line->pause_cpu_ns / line->procs;
     traits[CONS_MARK] = pacer_cons_mark(
         (uint64_t)allocated, (uint64_t)(traits[REACHABLE_BYTES] + traits[ROOT_BYTES]),

@@ -16,8 +16,9 @@ enum trait {
     UNAIDED_BYTES, /* what would be allocated during marking if nobody had to assist */
     UNAIDED_NS,    /* and how long marking would then take */
     OVERRUN,       /* how far the runtime lets a cycle stretch its runway; at least 1 */
-    MARK_CPU_NS,   /* assists and background marking */
-    ASSIST_SHARE,  /* of that, the part that is assists even when the runway suffices */
+    MARK_CPU_NS,   /* all marking */
+    IDLE_SHARE,    /* of what workers do of that, the part on idle Ps, which costs nothing */
+    ASSIST_SHARE,  /* the part that is assists even when the runway suffices */
     PAUSE_NS,
     TRAITS,
 };
