@@ -5,6 +5,8 @@
 #define COMMANDS(X) \
     X(summary) \
     X(pprof) \
+    X(plot) \
+    X(tune) \
     X(dump) \
     /* end */
 // clang-format on

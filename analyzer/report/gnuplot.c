@@ -2,6 +2,7 @@
 
 #include <gio/gio.h>
 #include <math.h>
+#include <signal.h>
 #include <string.h>
 
 #include "analyzer/base/error.h"
@@ -65,8 +66,11 @@ GBytes *gnuplot_run(GString *script, GError **error)
         return NULL;
     g_autoptr(GBytes) image = NULL;
     g_autoptr(GBytes) complaint = NULL;
-    if (g_subprocess_communicate(child, input, NULL, &image, &complaint, NULL) &&
-        g_subprocess_get_successful(child) && g_bytes_get_size(image))
+    /* A gnuplot that gives up early must not take us with it. */
+    sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
+    bool talked = g_subprocess_communicate(child, input, NULL, &image, &complaint, NULL);
+    signal(SIGPIPE, on_broken_pipe);
+    if (talked && g_subprocess_get_successful(child) && g_bytes_get_size(image))
         return g_steal_pointer(&image);
     refuse_failure(complaint, error);
     return NULL;

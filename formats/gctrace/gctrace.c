@@ -12,7 +12,7 @@ enum {
     MOST_UNCERTAIN = 2,
     /* How many lines later the rest of a record may come, and the rest of what may be just talk
      * of the "gc". */
-    CERTAIN_REACH = 256,
+    CERTAIN_REACH = 10000,
     UNCERTAIN_REACH = 8,
 };
 

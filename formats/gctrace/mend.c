@@ -128,7 +128,8 @@ const char *torn_continue(struct torn *torn, const char *line, const char *from,
                 break;
             after.pieces += weight;
             after.length += (unsigned)(stop - at);
-            if (record_is_complete(&after.record) && is_better(&after, &best)) {
+            if (record_is_complete(&after.record) && record_is_coherent(&after.record) &&
+                is_better(&after, &best)) {
                 best = after;
                 best_end = stop;
             } else if (line && !record_is_complete(&after.record)) {

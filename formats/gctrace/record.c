@@ -59,7 +59,8 @@ static const char *read_number(struct record *record, const char *at, const char
     unsigned digits = record->digits, decimals = record->decimals;
     for (; at < end; at++) {
         unsigned digit = (unsigned)(*at - '0');
-        if (digit < 10 && digits < MOST_DIGITS && decimals <= MOST_DECIMALS) {
+        bool after_zero = digits && !value && !decimals; /* what follows is not of this number */
+        if (digit < 10 && !after_zero && digits < MOST_DIGITS && decimals <= MOST_DECIMALS) {
             value = value * 10 + digit;
             digits++;
             decimals += decimals > 0;
@@ -139,6 +140,22 @@ static bool is_possible(const uint64_t *values)
     }
     return values[NUMBER] <= UINT32_MAX && values[START] <= decade_us && values[PROCS] &&
            values[PROCS] <= MOST_PROCS;
+}
+
+bool record_is_coherent(const struct record *record)
+{
+    const uint64_t *values = record->values, slack_ns = 1000000, slack_mib = 16, many_procs = 512;
+    if (!is_possible(values) || values[PROCS] > many_procs)
+        return false;
+    uint64_t clock = values[FIRST_PAUSE] + values[MARK] + values[LAST_PAUSE];
+    for (int field = FIRST_PAUSE_CPU; field <= LAST_PAUSE_CPU; field++) {
+        if (values[field] > 2 * clock * values[PROCS] + slack_ns)
+            return false;
+    }
+    uint64_t heap = values[HEAP_END] + slack_mib;
+    return values[HEAP_START] <= heap && values[HEAP_LIVE] <= heap &&
+           values[HEAP_END] <= 8 * (values[HEAP_START] + slack_mib) &&
+           (values[GOAL] <= 64 * heap || values[GOAL] > MOST_MIB);
 }
 
 bool record_to_cycle(const struct record *record, struct gctrace_cycle *cycle)

@@ -27,5 +27,9 @@ bool record_is_complete(const struct record *record);
 /* True once the match is past "gc 12 @3.4s", which no ordinary message holds. */
 bool record_is_certain(const struct record *record);
 
+/* False if the figures of a complete record contradict each other, as they do when other output
+ * began with digits and so lengthened one of them. */
+bool record_is_coherent(const struct record *record);
+
 /* Fills in all but `run` and `forced`. False if a figure is beyond what any process reaches. */
 bool record_to_cycle(const struct record *record, struct gctrace_cycle *cycle);
