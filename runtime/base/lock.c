@@ -21,7 +21,9 @@ void backoff(unsigned *round)
 
 void lock_wait(struct lock *lock)
 {
-    unsigned round = 0;
+    /* Not at once: a holder that keeps the cache line for a few more turns gets far more done than
+     * two threads that pass it to and fro. */
+    unsigned round = 3;
     do
         backoff(&round);
     while (load_relaxed(&lock->held) || !lock_try(lock));

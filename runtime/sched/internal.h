@@ -75,9 +75,29 @@ void locals_visit(struct g *g, root_visitor *visit, void *state);
 /* queues.c: runq_put spills to the global queue. The `shared` calls take sched.lock. */
 void queue_spill(struct p *p, struct g *g);
 void queue_shared_put(struct g *g);
-struct g *queue_shared_take(struct p *p, struct g_list *list, size_t most);
+bool queue_shared_reserve(size_t slots);
+struct g *queue_shared_take(struct p *p, struct g_ring *ring, size_t most);
 void queue_inject(struct m *m, struct g_list *ready);
 void queue_end_slice(struct p *p);
+
+/* These two need sched.lock. */
+static inline void g_ring_push(struct g_ring *ring, struct g *g)
+{
+    ring->items[(ring->first + load_relaxed(&ring->count)) & (ring->capacity - 1)] = g;
+    add_owned(&ring->count, 1);
+}
+
+static inline struct g *g_ring_pop(struct g_ring *ring)
+{
+    size_t count = load_relaxed(&ring->count);
+    if (!count)
+        return NULL;
+    struct g *g = ring->items[ring->first];
+    /* Starting over when it empties leaves most of its pages untouched. */
+    ring->first = count > 1 ? (ring->first + 1) & (ring->capacity - 1) : 0;
+    store_relaxed(&ring->count, count - 1);
+    return g;
+}
 
 static inline void queue_put(struct p *p, struct g *g)
 {

@@ -41,7 +41,7 @@ static void rejoin(void *arg)
     m->g = NULL;
     struct p *p = p_take_idle();
     if (!p)
-        g_list_push(&sched.pinned, g);
+        g_ring_push(&sched.pinned, g);
     lock_release(&sched.lock);
     resume(m, g, p ? p : m_await_p(m));
 }

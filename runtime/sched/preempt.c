@@ -78,7 +78,7 @@ void preempt_now(struct m *m)
     note_pile(p, g);
     store_relaxed(&g->pinned, m);
     lock_acquire(&sched.lock);
-    g_list_push(&sched.pinned, g);
+    g_ring_push(&sched.pinned, g);
     lock_release(&sched.lock);
     sched_work_added();
     pinned_wait(m);

@@ -76,13 +76,13 @@ static void retire(struct p *p)
     p->retired = true;
     timers_adopt(&sched.ps[p->id % load_relaxed(&sched.procs)].timers, &p->timers);
     for (struct g *g; (g = runq_take_next(&p->runq)) || (g = runq_take(&p->runq));)
-        g_list_push(&sched.global, g);
+        g_ring_push(&sched.global, g);
 }
 
 /* The thread of the first goroutine that waits on one. Needs sched.lock. */
 static struct m *take_pinned(void)
 {
-    struct g *g = g_list_pop(&sched.pinned);
+    struct g *g = g_ring_pop(&sched.pinned);
     return g ? load_relaxed(&g->pinned) : NULL;
 }
 
@@ -97,7 +97,8 @@ void p_hand_off(struct p *p)
     lock_acquire(&sched.lock);
     if (p_is_surplus(p))
         retire(p);
-    else if (!((needs_loop || sched.global.head) && (to = m_take_idle())) && !(to = take_pinned()))
+    else if (!((needs_loop || load_relaxed(&sched.global.count)) && (to = m_take_idle())) &&
+             !(to = take_pinned()))
         p_put_idle(p);
     lock_release(&sched.lock);
     if (to)

@@ -1,10 +1,37 @@
 /* Moving goroutines between a P's queue and the two that all Ps share. */
 #include "runtime/sched/internal.h"
 
-static void put_global(struct g_list *list)
+static bool grow(struct g_ring *ring, size_t slots)
+{
+    if (slots <= ring->capacity)
+        return true;
+    struct g_ring grown = {.capacity = ring->capacity ? 4 * ring->capacity : 4096};
+    if (!(grown.items = os_map(grown.capacity * sizeof *grown.items)))
+        return false;
+    lock_acquire(&sched.lock);
+    struct g_ring old = {ring->items, ring->first, ring->capacity, load_relaxed(&ring->count)};
+    for (struct g *g; (g = g_ring_pop(&old));)
+        g_ring_push(&grown, g);
+    ring->items = grown.items;
+    ring->first = 0;
+    ring->capacity = grown.capacity;
+    lock_release(&sched.lock);
+    if (old.items)
+        os_unmap(old.items, old.capacity * sizeof *old.items);
+    return true;
+}
+
+/* Called before each new chunk of G slots, one call at a time. */
+bool queue_shared_reserve(size_t slots)
+{
+    return grow(&sched.global, slots) && grow(&sched.pinned, slots);
+}
+
+static void put_global(struct g *const *gs, size_t count)
 {
     lock_acquire(&sched.lock);
-    g_list_append(&sched.global, list);
+    for (size_t i = 0; i < count; i++)
+        g_ring_push(&sched.global, gs[i]);
     lock_release(&sched.lock);
 }
 
@@ -12,32 +39,26 @@ static void put_global(struct g_list *list)
 void queue_spill(struct p *p, struct g *g)
 {
     struct g *older[RUNQ_SLOTS / 2];
-    uint32_t count = runq_take_half(&p->runq, older);
-    struct g_list list = {0};
-    for (uint32_t i = 0; i < count; i++)
-        g_list_push(&list, older[i]);
-    put_global(&list);
+    put_global(older, runq_take_half(&p->runq, older));
     INVARIANT(runq_try_put(&p->runq, g));
 }
 
 void queue_shared_put(struct g *g)
 {
-    struct g_list list = {0};
-    g_list_push(&list, g);
-    put_global(&list);
+    put_global(&g, 1);
 }
 
-/* Returns the first of `list`, and moves more to the P's queue, which must have room: up to `most`
+/* Returns the first of `ring`, and moves more to the P's queue, which must have room: up to `most`
  * in all, and no more than its share. */
-struct g *queue_shared_take(struct p *p, struct g_list *list, size_t most)
+struct g *queue_shared_take(struct p *p, struct g_ring *ring, size_t most)
 {
-    if (!load_relaxed(&list->count))
+    if (!load_relaxed(&ring->count))
         return NULL;
     lock_acquire(&sched.lock);
-    size_t share = load_relaxed(&list->count) / load_relaxed(&sched.procs) + 1;
-    struct g *first = g_list_pop(list);
-    for (size_t taken = 1; taken < most && taken < share && list->head; taken++)
-        INVARIANT(runq_try_put(&p->runq, g_list_pop(list)));
+    size_t share = load_relaxed(&ring->count) / load_relaxed(&sched.procs) + 1;
+    struct g *first = g_ring_pop(ring), *g;
+    for (size_t taken = 1; taken < most && taken < share && (g = g_ring_pop(ring)); taken++)
+        INVARIANT(runq_try_put(&p->runq, g));
     lock_release(&sched.lock);
     return first;
 }
@@ -48,11 +69,11 @@ void queue_inject(struct m *m, struct g_list *ready)
     if (!ready->head)
         return;
     lock_acquire(&sched.lock);
-    for (struct g *g = ready->head; g; g = g->link) {
+    for (struct g *g; (g = g_list_pop(ready));) {
         TRACE(go_unblock, m, g);
         store_relaxed(&g->status, G_RUNNABLE);
+        g_ring_push(&sched.global, g);
     }
-    g_list_append(&sched.global, ready);
     lock_release(&sched.lock);
     sched_work_added();
 }

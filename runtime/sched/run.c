@@ -93,7 +93,7 @@ static weft_status queue_first_goroutine(void *arg)
     lock_acquire(&sched.lock);
     g_reset(g, g_new_ids(1), G_UNBOUND);
     store_release(&g->status, G_RUNNABLE);
-    g_list_push(&sched.global, g);
+    g_ring_push(&sched.global, g);
     lock_release(&sched.lock);
     return WEFT_OK;
 }

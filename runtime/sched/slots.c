@@ -39,6 +39,8 @@ uint64_t g_new_ids(uint64_t count)
 static weft_status add_chunk(void)
 {
     size_t chunks = load_relaxed(&g_chunk_count), slots = (chunks + 1) * CHUNK_SLOTS;
+    if (!queue_shared_reserve(slots))
+        return WEFT_NO_MEMORY;
     if (slots > free_slots.capacity) {
         struct g **items = os_remap(free_slots.items, free_slots.capacity * sizeof *items,
                                     2 * slots * sizeof *items);

@@ -26,8 +26,8 @@ enum g_status {
 struct g {
     /* Null while it runs. Otherwise the lowest live address of its stack; see struct context. */
     alignas(ARCH_CACHE_LINE) struct context *_Atomic context;
-    struct g *link; /* in whichever g_list holds it */
-    void (*fn)(void *);
+    struct g *link;        /* in whichever g_list holds it */
+    int64_t waiting_since; /* sched.coarse_now when it parked */
     void *arg;
     char *stack_top; /* null until it first runs, and for a foreign thread */
     /* The one thread that may resume it, which waits for that on its stack: it was preempted, is
@@ -43,7 +43,7 @@ struct g {
     struct m *_Atomic m; /* its thread, while G_SYSCALL */
     uint64_t parent_id;
     uintptr_t created_at;
-    int64_t waiting_since; /* sched.coarse_now when it parked */
+    void (*fn)(void *);
     struct local *locals;
     void *sanitizer;
     struct g_gc gc;
@@ -60,7 +60,15 @@ enum g_flags {
 /* First in, first out. Zero is empty. */
 struct g_list {
     struct g *head, *tail;
-    _Atomic size_t count; /* may be read without the lock that guards the list */
+    _Atomic size_t count;
+};
+
+/* First in, first out, with room for every G slot. Unlike a g_list it can be filled and emptied
+ * without touching the goroutines, whose memory is cold when there are many. */
+struct g_ring {
+    struct g **items;
+    size_t first, capacity; /* a power of two */
+    _Atomic size_t count;   /* may be read without sched.lock */
 };
 
 /* See runq.h. */
@@ -154,7 +162,8 @@ struct m {
     struct timer *_Atomic firing;
     int slice_timer;
     int *errno_location;
-    int64_t stole_at;
+    int64_t stole_at, restraint; /* see steal.c */
+    bool steal_judged;
     void **escape;         /* see finish.c */
     struct g *interrupted; /* the goroutine that the handler interrupted */
 
@@ -194,8 +203,8 @@ struct sched {
 
     /* Guards what follows, and each change of a goroutine's status by a thread that has no P. */
     alignas(ARCH_CACHE_LINE) struct lock lock;
-    struct g_list global;
-    struct g_list pinned; /* runnable, each with a thread that waits for a P */
+    struct g_ring global;
+    struct g_ring pinned; /* runnable, each with a thread that waits for a P */
     struct p *idle_ps;
     struct m *idle_ms;
     struct m *_Atomic polling; /* the M that waits in the poller */

@@ -2,6 +2,7 @@
  *
  * Invariants, under the heap's lock:
  *   - t->pending exactly while t is in t->owner's heap, and then heap[t->index] refers to t.
+ *   - the ARITY - 1 entries after the last have the deadline NEVER, so every family is whole.
  *   - timers->next is the root's deadline. Other Ms read it without the lock.
  *
  * A sleeping goroutine is an entry with no struct timer: nothing can cancel it, so moving the entry
@@ -39,10 +40,10 @@ static void place(struct timers *timers, uint32_t index, struct timer_entry entr
 
 static uint32_t earliest_child(const struct timers *timers, uint32_t first)
 {
-    uint32_t best = first, end = first + ARITY < timers->count ? first + ARITY : timers->count;
-    for (uint32_t i = first + 1; i < end; i++)
-        best = timers->heap[i].when < timers->heap[best].when ? i : best;
-    return best;
+    /* Arithmetic and not branches, which could only be guessed. */
+    const struct timer_entry *child = &timers->heap[first];
+    uint32_t left = child[1].when < child[0].when, right = 2 + (child[3].when < child[2].when);
+    return first + (left ^ ((left ^ right) & -(uint32_t)(child[right].when < child[left].when)));
 }
 
 /* Puts `entry` in the hole at `index`, moving the hole up or down as far as it must go. */
@@ -68,11 +69,13 @@ static void unlock(struct timers *timers)
 
 static void insert(struct timers *timers, struct timer_entry entry)
 {
-    if (timers->count == timers->capacity) {
+    if (timers->count + ARITY > timers->capacity) {
         size_t bytes = timers->capacity * sizeof entry, grown = bytes ? 2 * bytes : ARCH_PAGE;
         if (!(timers->heap = os_remap(timers->heap, bytes, grown)))
             fatal("out of memory for timers");
         timers->capacity = grown / sizeof entry;
+        for (uint32_t i = timers->count; i < timers->capacity; i++)
+            timers->heap[i].when = NEVER;
     }
     struct timer *timer = timer_of(entry);
     if (timer) {
@@ -86,8 +89,10 @@ static void insert(struct timers *timers, struct timer_entry entry)
 static struct timer_entry remove_at(struct timers *timers, uint32_t index)
 {
     struct timer_entry entry = timers->heap[index];
-    if (index != --timers->count)
-        settle(timers, index, timers->heap[timers->count]);
+    struct timer_entry last = timers->heap[--timers->count];
+    timers->heap[timers->count].when = NEVER;
+    if (index != timers->count)
+        settle(timers, index, last);
     if (timer_of(entry)) {
         store_relaxed(&timer_of(entry)->pending, false);
         timers->background -= timer_of(entry)->background;
@@ -192,10 +197,8 @@ bool timers_run(struct m *m, struct timers *timers, int64_t now)
     unlock(timers);
 
     struct g_list ready = {0};
-    for (int i = 0; i < woken; i++) {
-        __builtin_prefetch(load_relaxed(&sleepers[i]->context));
+    for (int i = 0; i < woken; i++)
         g_list_push(&ready, sleepers[i]);
-    }
     sched_ready_list(m, &ready);
     return fired;
 }
