@@ -17,6 +17,13 @@ struct trace_reading {
     int64_t limiter_since; /* or -1 */
 };
 
+/* No heap is larger than the address space, and holding to that keeps sums of sizes exact enough.
+ */
+static uint64_t size_from(uint64_t bytes)
+{
+    return MIN(bytes, (uint64_t)1 << 48);
+}
+
 static void finish_cycle(struct trace_reading *reading)
 {
     if (reading->cycle_is_whole)
@@ -70,9 +77,9 @@ static void on_mark_end(struct trace_reading *reading, const struct span *span)
 {
     struct gc_history *history = &reading->history;
     if (span->partial_end) {
-        history->traced.last_heap_bytes = span->heap_begin_bytes;
+        history->traced.last_heap_bytes = size_from(span->heap_begin_bytes);
     } else if (span->partial_begin) {
-        history->traced.first_heap_bytes = span->live_bytes;
+        history->traced.first_heap_bytes = size_from(span->live_bytes);
         history->traced.first_goal_bytes = 0;
     } else {
         struct gctrace_cycle *line = &reading->cycle.line;
@@ -80,10 +87,11 @@ static void on_mark_end(struct trace_reading *reading, const struct span *span)
         line->procs = MAX(history->trace->procs, 1);
         line->forced = span->forced;
         line->mark_ns = span->end - span->begin;
-        line->start_bytes = span->heap_begin_bytes;
-        line->end_bytes = span->heap_end_bytes;
-        line->live_bytes = span->live_bytes;
-        line->goal_bytes = span->goal_bytes;
+        line->start_bytes = size_from(span->heap_begin_bytes);
+        line->end_bytes = size_from(span->heap_end_bytes);
+        line->live_bytes = size_from(span->live_bytes);
+        line->goal_bytes =
+            size_from(span->goal_bytes) < span->goal_bytes ? PACER_OFF : span->goal_bytes;
         reading->cycle_is_whole = true;
     }
 }
@@ -126,7 +134,7 @@ static void on_event(void *self, const struct event *event)
     struct trace_reading *reading = self;
     struct gc_history *history = &reading->history;
     if (event->type == EV_HEAP_ALLOC && !history->traced.first_heap_bytes) {
-        history->traced.first_heap_bytes = event->args[0];
+        history->traced.first_heap_bytes = size_from(event->args[0]);
         history->traced.first_goal_bytes = history->trace->heap_goal_bytes;
     } else if (event->type == EV_PROCS_CHANGE) {
         reading->restarted_at = event->time;
@@ -136,8 +144,8 @@ static void on_event(void *self, const struct event *event)
         struct gc_cycle *cycle = &reading->cycle;
         cycle->has_details = cycle->line.has_roots = true;
         cycle->trigger = (enum gc_trigger)MIN(event->args[1], GC_TRIGGER_PERIODIC);
-        cycle->line.root_bytes = event->args[3];
-        cycle->non_heap_bytes = event->args[4];
+        cycle->line.root_bytes = size_from(event->args[3]);
+        cycle->non_heap_bytes = size_from(event->args[4]);
     } else if (event->type == EV_GC_LIMITER) {
         switch_limiter(reading, event->args[0], event->time);
     }
@@ -182,7 +190,7 @@ static void on_finish(void *self)
     switch_limiter(reading, false, trace->end);
     rank_payers(history->traced.payers, trace->symbols);
     if (!history->traced.last_heap_bytes)
-        history->traced.last_heap_bytes = trace->heap_bytes;
+        history->traced.last_heap_bytes = size_from(trace->heap_bytes);
     history->totals.procs = MAX(history->totals.procs, (uint32_t)MAX(trace->procs, 1));
     history->complete = trace->complete;
 
@@ -215,8 +223,7 @@ struct gc_history *gc_history_new(struct trace *trace)
                                                          [EV_GC_CYCLE] = true,
                                                          [EV_GC_LIMITER] = true},
                                               .event = on_event,
-                                              .finish = on_finish,
-                                              .skips_ahead = true};
+                                              .finish = on_finish};
     gc_work_subscribe(&reading->work, trace, on_work, reading);
     trace_subscribe(trace, &reading->subscriber);
     return &reading->history;

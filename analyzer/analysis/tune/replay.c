@@ -11,6 +11,10 @@
 /* The limiter lets the collector run ahead of the program by this much for each P. */
 #define LIMITER_CREDIT_NS 1e9
 
+#define TIMER_NS (PACER_FORCE_PERIOD_SECONDS * 1e9)
+
+enum cause { CAUSE_HEAP, CAUSE_TIMER, CAUSE_PROGRAM };
+
 struct rerun {
     const struct stretch *stretch;
     struct pacer_settings settings;
@@ -21,6 +25,7 @@ struct rerun {
     const struct point *behind; /* the last point passed */
     double end_bytes;           /* where the work ends */
     double here[TRAITS];
+    enum cause cause; /* of the cycle that begins here */
 
     /* As the last cycle left things. */
     double marked_at_bytes, marked_at_ns, live, runway, goal, limiter_debt_ns;
@@ -68,17 +73,16 @@ static double fraction_to(const struct point *from, enum trait trait, double val
 static bool advance(struct rerun *rerun, double trigger_at_bytes)
 {
     const struct point *last = rerun->stretch->points + rerun->stretch->count - 1;
-    double deadline = rerun->settings.gogc == PACER_OFF
-                          ? INFINITY
-                          : rerun->marked_at_ns + PACER_FORCE_PERIOD_SECONDS * 1e9;
+    double deadline = rerun->settings.gogc == PACER_OFF ? INFINITY : rerun->marked_at_ns + TIMER_NS;
     for (; rerun->behind < last; rerun->behind++) {
         const struct point *from = rerun->behind;
-        double part =
-            MIN(fraction_to(from, AT_BYTES, trigger_at_bytes), fraction_to(from, AT_NS, deadline));
+        double by_heap = fraction_to(from, AT_BYTES, trigger_at_bytes);
+        double part = MIN(by_heap, fraction_to(from, AT_NS, deadline));
         if (part > 1 && !from[1].forced)
             continue;
         for (int i = 0; i < TRAITS; i++)
             rerun->here[i] = from->traits[i] + MIN(part, 1) * (from[1].traits[i] - from->traits[i]);
+        rerun->cause = part > 1 ? CAUSE_PROGRAM : part < by_heap ? CAUSE_TIMER : CAUSE_HEAP;
         rerun->behind += part >= 1;
         return rerun->here[AT_BYTES] <= rerun->end_bytes;
     }
@@ -119,23 +123,29 @@ static void note_heap(struct rerun *rerun, double heap)
     *memory = MAX(*memory, heap + non_heap(rerun, heap));
 }
 
+/* Where cycles come far closer than the recorded ones, one stands for many. */
+static double repeats(const struct rerun *rerun, double step_bytes)
+{
+    const double steps_per_point = 8;
+    double fitting = rerun->cause == CAUSE_TIMER ? local_span(rerun, AT_NS) / TIMER_NS
+                                                 : local_span(rerun, AT_BYTES) / step_bytes;
+    return rerun->cause == CAUSE_PROGRAM ? 1 : MAX(floor(fitting / steps_per_point), 1);
+}
+
 static void collect(struct rerun *rerun, bool by_limit)
 {
-    const double least_step = 64 << 10, steps_per_point = 8;
+    const double least_step = 64 << 10;
     const double *here = rerun->here;
     double *figures = rerun->figures;
     double before = MAX(here[AT_BYTES] - rerun->marked_at_bytes, 0), start = rerun->live + before;
     double allocated = allocated_while_marking(rerun, start, before);
     double assisted = here[UNAIDED_BYTES] > allocated ? 1 - allocated / here[UNAIDED_BYTES] : 0;
 
-    /* Where cycles come far closer than the recorded ones, one step stands for many. */
-    double step = MAX(before + allocated, least_step);
-    double times = MAX(floor(local_span(rerun, AT_BYTES) / (steps_per_point * step)), 1);
-    if (here[AT_BYTES] - rerun->marked_at_bytes < rerun->goal * 0.5 - rerun->live)
-        times = 1;
+    double step = MAX(before + allocated, least_step), times = repeats(rerun, step);
 
     double assist_share = MAX(here[ASSIST_SHARE], assisted * (1 - PACER_BACKGROUND_SHARE));
     figures[FIGURE_CYCLES] += times;
+    by_limit &= rerun->cause == CAUSE_HEAP;
     figures[FIGURE_LIMIT_CYCLES] += times * by_limit;
     figures[FIGURE_TIGHT_CYCLES] +=
         times * (by_limit && rerun->goal < rerun->live * (1 + TIGHT_ROOM));
@@ -151,9 +161,9 @@ static void collect(struct rerun *rerun, bool by_limit)
     double reachable = MIN(here[REACHABLE_BYTES] * jitter(rerun, LIVE_JITTER), start);
     double cons_mark = pacer_remember(&rerun->cons_marks, here[CONS_MARK]);
     rerun->runway = (double)pacer_runway(cons_mark, (uint64_t)(reachable + here[ROOT_BYTES]));
-    rerun->live = reachable + allocated;
+    rerun->live = MIN(reachable + allocated, 0x1p60);
     rerun->marked_at_bytes = MAX(rerun->marked_at_bytes, here[AT_BYTES] - before) + times * step;
-    rerun->marked_at_ns = here[AT_NS];
+    rerun->marked_at_ns = here[AT_NS] + (rerun->cause == CAUSE_TIMER ? (times - 1) * TIMER_NS : 0);
 }
 
 static double bytes_to_trigger(const struct rerun *rerun)
@@ -188,7 +198,7 @@ static void begin(struct rerun *rerun)
     bool collects = rerun->settings.gogc != PACER_OFF || rerun->settings.limit_bytes != PACER_OFF;
     rerun->marked_at_bytes = collects ? -phase * bytes_to_trigger(rerun)
                                       : MIN(rerun->live - stretch->first_heap_bytes, 0);
-    rerun->marked_at_ns -= phase * PACER_FORCE_PERIOD_SECONDS * 1e9;
+    rerun->marked_at_ns -= phase * TIMER_NS;
 }
 
 static void replay_stretch(struct rerun *rerun)

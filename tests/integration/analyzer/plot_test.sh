@@ -1,5 +1,5 @@
 #!/bin/bash
-# weft plot and weft summary on logs, and what plot does when it cannot finish.
+# weft plot and weft summary on logs, plot on traces, and what it does when it cannot finish.
 . tests/support/script.sh
 . tests/support/gctrace.sh
 
@@ -47,3 +47,10 @@ printf '#!/bin/sh\necho "unknown terminal" >&2; exit 1\n' >"$scratch/bin/gnuplot
 chmod +x "$scratch/bin/gnuplot"
 expect_exit 2 'gnuplot failed: .*svg and pngcairo' env PATH="$scratch/bin" "$weft" plot -o "$out" "$log"
 [ ! -e "$out" ] || fail "a failure left $(listing "$out")"
+
+"$BUILD/tests/programs/build_trace" <tests/support/small.script >"$scratch/small.trace"
+expect_equal 9 "$("$weft" plot -o "$scratch/traced" "$scratch/small.trace" | wc -l)"
+printf 'procs 1\n' | "$BUILD/tests/programs/build_trace" >"$scratch/idle.trace"
+expect_equal 9 "$("$weft" plot -o "$scratch/idle" "$scratch/idle.trace" | wc -l)"
+"$weft" tune --json --what-if GOGC=50 --plot "$scratch/idle.svg" "$scratch/idle.trace" >"$scratch/idle.json"
+expect_json "$scratch/idle.json" '.verdict == "too_little_data" and .what_if[0].cycles == 0'
