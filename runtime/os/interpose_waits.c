@@ -11,8 +11,9 @@
 #include <linux/futex.h>
 #include <sys/syscall.h>
 
-/* Each takes at most six integers or pointers and returns one, so one signature forwards them all,
- * whatever _FORTIFY_SOURCE and _FILE_OFFSET_BITS make of their declarations. */
+/* Each takes at most seven integers or pointers and returns one, so one signature forwards them
+ * all, whatever _FORTIFY_SOURCE and _FILE_OFFSET_BITS make of their declarations. Arguments that
+ * were not passed are only copied. */
 // clang-format off
 #define SHIELDED(X) \
     X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep) \
@@ -34,29 +35,30 @@
     X(gethostbyaddr)
 // clang-format on
 
+typedef long any_function(long, long, long, long, long, long, long);
+
 /* On the goroutine's stack, where it keeps a collected buffer alive. */
 struct call {
-    long args[6];
-    long target; /* a function's address or a system call's number */
+    long args[7];
+    any_function *function;
     long result;
 };
 
-static void call_function(void *arg)
+static void make_call(void *arg)
 {
     struct call *call = arg;
     const long *a = call->args;
-    call->result = ((long (*)(long, long, long, long, long, long))call->target)(a[0], a[1], a[2],
-                                                                                a[3], a[4], a[5]);
+    call->result = call->function(a[0], a[1], a[2], a[3], a[4], a[5], a[6]);
 }
 
-#define DEFINE(name)                                                                      \
-    static struct hidden hidden_##name = {#name, NULL};                                   \
-    INTERPOSER long libc_##name(long, long, long, long, long, long) __asm__(#name);       \
-    long libc_##name(long a, long b, long c, long d, long e, long f)                      \
-    {                                                                                     \
-        struct call call = {{a, b, c, d, e, f}, (long)hidden_address(&hidden_##name), 0}; \
-        sched_shielded_call(call_function, &call);                                        \
-        return call.result;                                                               \
+#define DEFINE(name)                                                                   \
+    static struct hidden hidden_##name = {#name, NULL};                                \
+    INTERPOSER any_function libc_##name __asm__(#name);                                \
+    long libc_##name(long a, long b, long c, long d, long e, long f, long g)           \
+    {                                                                                  \
+        struct call call = {{a, b, c, d, e, f, g}, hidden_address(&hidden_##name), 0}; \
+        sched_shielded_call(make_call, &call);                                         \
+        return call.result;                                                            \
     }
 SHIELDED(DEFINE)
 
@@ -66,14 +68,7 @@ void interpose_waits_init(void)
     SHIELDED(FIND)
 }
 
-static void call_kernel(void *arg)
-{
-    struct call *call = arg;
-    const long *a = call->args;
-    call->result = os_syscall(call->target, a[0], a[1], a[2], a[3], a[4], a[5]);
-}
-
-static bool may_wait(const struct call *call)
+static bool may_wait(long number, int futex_operation)
 {
     // clang-format off
     static const short numbers[] = {
@@ -84,28 +79,26 @@ static bool may_wait(const struct call *call)
         SYS_sendto, SYS_sendmsg, SYS_sendmmsg, SYS_accept, SYS_accept4, SYS_connect, SYS_getrandom,
     };
     // clang-format on
-    if (call->target == SYS_futex) {
-        int command = (int)call->args[1] & FUTEX_CMD_MASK;
+    if (number == SYS_futex) {
+        int command = futex_operation & FUTEX_CMD_MASK;
         return command == FUTEX_WAIT || command == FUTEX_WAIT_BITSET;
     }
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
-        if (call->target == numbers[i])
+        if (number == numbers[i])
             return true;
     return false;
 }
 
-INTERPOSER long libc_syscall(long, long, long, long, long, long, long) __asm__("syscall");
+INTERPOSER any_function libc_syscall __asm__("syscall");
 
-/* The last argument is read from the caller's frame whether or not it was passed. */
-__attribute__((no_sanitize("address"))) long libc_syscall(long number, long a, long b, long c,
-                                                          long d, long e, long f)
+long libc_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
     enum { MAX_ERRNO = 4095 };
-    struct call call = {{a, b, c, d, e, f}, number, 0};
-    if (may_wait(&call))
-        sched_shielded_call(call_kernel, &call);
+    struct call call = {{number, a, b, c, d, e, f}, os_syscall, 0};
+    if (may_wait(number, b))
+        sched_shielded_call(make_call, &call);
     else
-        call_kernel(&call);
+        make_call(&call);
     if (call.result >= 0 || call.result < -MAX_ERRNO)
         return call.result;
     errno = -call.result;
