@@ -4,6 +4,8 @@
 // clang-format off
 #define COMMANDS(X) \
     X(summary) \
+    X(explain) \
+    X(leaks) \
     X(pprof) \
     X(plot) \
     X(tune) \

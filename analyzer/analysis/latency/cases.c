@@ -1,0 +1,116 @@
+#include "analyzer/analysis/latency/cases.h"
+
+enum { SLOW_CASES = 600, SAMPLED_CASES = 400 };
+
+static void clear_case(void *data)
+{
+    struct work_case *one = data;
+    if (one->blames)
+        g_array_unref(g_steal_pointer(&one->blames));
+}
+
+static GArray *new_cases(void)
+{
+    GArray *cases = g_array_new(false, false, sizeof(struct work_case));
+    g_array_set_clear_func(cases, clear_case);
+    return cases;
+}
+
+struct work_unit *unit_new(enum unit_type type, const char *name)
+{
+    struct work_unit *unit = g_new(struct work_unit, 1);
+    *unit = (struct work_unit){type,
+                               name,
+                               .worst = new_cases(),
+                               .slow = new_cases(),
+                               .sample = new_cases(),
+                               .matched = new_cases(),
+                               .draw_limit = UINT32_MAX};
+    return unit;
+}
+
+void unit_free(void *data)
+{
+    struct work_unit *unit = data;
+    histogram_clear(&unit->latency);
+    g_array_unref(unit->worst);
+    g_array_unref(unit->slow);
+    g_array_unref(unit->sample);
+    g_array_unref(unit->matched);
+    g_free(unit);
+}
+
+static struct work_case *case_at(GArray *cases, guint index)
+{
+    return &g_array_index(cases, struct work_case, index);
+}
+
+static int fastest_first(const void *a, const void *b)
+{
+    return (case_ns(a) > case_ns(b)) - (case_ns(a) < case_ns(b));
+}
+
+/* Once `cases` is full, it is a heap with the fastest at its root. */
+static void keep_slowest(GArray *cases, guint room, const struct work_case *one)
+{
+    if (cases->len < room) {
+        g_array_append_vals(cases, one, 1);
+        if (cases->len == room)
+            g_array_sort(cases, fastest_first);
+        return;
+    }
+    if (case_ns(one) <= case_ns(case_at(cases, 0)))
+        return;
+    clear_case(case_at(cases, 0));
+    guint hole = 0;
+    for (guint child; (child = 2 * hole + 1) < room; hole = child) {
+        if (child + 1 < room && case_ns(case_at(cases, child + 1)) < case_ns(case_at(cases, child)))
+            child++;
+        if (case_ns(case_at(cases, child)) >= case_ns(one))
+            break;
+        *case_at(cases, hole) = *case_at(cases, child);
+    }
+    *case_at(cases, hole) = *one;
+}
+
+/* Halves the share of cases that may enter `slow`, so that it still has room for their 1%. */
+static void thin_out(struct work_unit *unit)
+{
+    unit->draw_limit /= 2;
+    for (guint i = unit->slow->len; i > 0; i--)
+        if (case_at(unit->slow, i - 1)->draw > unit->draw_limit)
+            g_array_remove_index(unit->slow, i - 1);
+}
+
+void unit_add(struct work_unit *unit, const struct work_case *one)
+{
+    histogram_add(&unit->latency, case_ns(one));
+    uint64_t count = unit->latency.count;
+    keep_slowest(unit->worst, WORST_CASES, one);
+    if ((count * unit->draw_limit >> 32) > SLOW_CASES * 50)
+        thin_out(unit);
+    if (one->draw <= unit->draw_limit)
+        keep_slowest(unit->slow, SLOW_CASES, one);
+
+    uint64_t slot = (uint32_t)(one->draw * 0x9e3779b1) * count >> 32;
+    if (count <= SAMPLED_CASES) {
+        g_array_append_vals(unit->sample, one, 1);
+    } else if (slot < SAMPLED_CASES) {
+        clear_case(case_at(unit->sample, slot));
+        *case_at(unit->sample, slot) = *one;
+    }
+}
+
+void work_blame(const struct work *work, struct work_unit *unit)
+{
+    GArray *sets[] = {unit->worst, unit->slow, unit->sample, unit->matched};
+    int64_t slow_ns = histogram_quantile(&unit->latency, 0.9);
+    for (size_t set = 0; set < G_N_ELEMENTS(sets); set++) {
+        for (guint i = 0; i < sets[set]->len; i++) {
+            struct work_case *one = case_at(sets[set], i);
+            bool wanted = sets[set] != unit->slow || case_ns(one) >= slow_ns * 0.99;
+            if (!one->blames && wanted && history_step(work->history, one->last))
+                blame_case(work->history, one);
+        }
+    }
+}

@@ -1,0 +1,310 @@
+#include "analyzer/analysis/latency/explanation.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analyzer/base/units.h"
+
+enum { FEWEST_SLOW = 3 };
+
+bool cause_is_collector(enum cause cause)
+{
+    return cause == CAUSE_ASSIST || cause == CAUSE_MARKING || cause == CAUSE_PAUSE || cause == CAUSE_MARK_PHASE;
+}
+
+/* Causes with one remedy are weighed together against the others. */
+static enum cause family_of(enum cause cause)
+{
+    if (cause_is_collector(cause))
+        return CAUSE_ASSIST;
+    return cause == CAUSE_CPU_HOG ? CAUSE_TOO_FEW_PROCS : cause;
+}
+
+static enum part part_of(enum doing doing)
+{
+    static const uint8_t parts[DOINGS] = {
+        [DOING_UNKNOWN] = PART_UNKNOWN, [DOING_READY] = PART_SCHED,
+        [DOING_ASSIST] = PART_ASSIST,   [DOING_GC_WAIT] = PART_PAUSE,
+        [DOING_PAUSE] = PART_PAUSE,     [DOING_LOCK] = PART_LOCK,
+        [DOING_SEND] = PART_CHANNEL,    [DOING_RECEIVE] = PART_CHANNEL,
+        [DOING_JOIN] = PART_CHANNEL,    [DOING_NETWORK] = PART_NETWORK,
+        [DOING_SYSCALL] = PART_SYSCALL, [DOING_SLEEP] = PART_SLEEP,
+    };
+    return parts[doing];
+}
+
+const struct blame *case_main_blame(const struct work_case *one, int64_t *cause_ns)
+{
+    const struct blame *blames = (const void *)one->blames->data, *best = NULL;
+    int64_t totals[CAUSE_COUNT] = {0};
+    for (guint i = 0; i < one->blames->len; i++)
+        totals[blames[i].cause] += blames[i].ns;
+    for (guint i = 0; i < one->blames->len; i++)
+        if (!best || totals[blames[i].cause] > totals[best->cause] ||
+            (blames[i].cause == best->cause && blames[i].ns > best->ns))
+            best = &blames[i];
+    *cause_ns = best ? totals[best->cause] : 0;
+    return best;
+}
+
+static int slowest_first(const void *left, const void *right)
+{
+    const struct work_case *a = *(void *const *)left, *b = *(void *const *)right;
+    return (case_ns(a) < case_ns(b)) - (case_ns(a) > case_ns(b));
+}
+
+static int earliest_first(const void *left, const void *right)
+{
+    const struct work_case *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->begin > b->begin) - (a->begin < b->begin);
+}
+
+/* Of `cases` ranked from the slowest, the blamed ones from rank `from` up to `to`. */
+static GPtrArray *ranked(GArray *cases, guint from, guint to)
+{
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (guint i = 0; i < cases->len; i++)
+        g_ptr_array_add(all, &g_array_index(cases, struct work_case, i));
+    g_ptr_array_sort(all, slowest_first);
+    GPtrArray *chosen = g_ptr_array_new();
+    for (guint i = from; i < MIN(to, all->len); i++)
+        if (((struct work_case *)all->pdata[i])->blames)
+            g_ptr_array_add(chosen, all->pdata[i]);
+    return chosen;
+}
+
+static unsigned count_episodes(GPtrArray *cases)
+{
+    unsigned episodes = 0;
+    int64_t end = -1;
+    g_ptr_array_sort(cases, earliest_first);
+    for (guint i = 0; i < cases->len; i++) {
+        const struct work_case *one = cases->pdata[i];
+        episodes += one->begin > end;
+        end = MAX(end, one->end);
+    }
+    return episodes;
+}
+
+/* Who waits where is left out unless that wait is the cause, so that one culprit is one piece of
+ * evidence however many kinds of victim it has. */
+static GBytes *evidence_key(const struct symbols *symbols, const struct blame *blame)
+{
+    const struct actor *culprit = blame_culprit(blame);
+    bool by_edge = blame->cause == CAUSE_LOCK || blame->cause == CAUSE_CHANNEL;
+    uint64_t key[] = {blame->cause, culprit->group, culprit->doing,
+                      site_key(symbols, culprit->stack),
+                      by_edge ? site_key(symbols, blame->edge.stack) : blame->last.g != 0};
+    return g_bytes_new(key, sizeof key);
+}
+
+static void add_to(struct split *split, bool slow, double ns)
+{
+    *(slow ? &split->slow_ns : &split->typical_ns) += ns;
+}
+
+static void add_blame(struct explanation *self, GHashTable *evidence, const struct blame *blame,
+                      bool slow, guint cases)
+{
+    g_autoptr(GBytes) key = evidence_key(self->work->trace->symbols, blame);
+    struct evidence *piece = g_hash_table_lookup(evidence, key);
+    if (!piece)
+        g_hash_table_insert(evidence, g_bytes_ref(key), piece = g_new0(struct evidence, 1));
+    if (blame->ns > piece->example.ns)
+        piece->example = *blame;
+    double ns = (double)blame->ns / cases;
+    add_to(&piece->time, slow, ns);
+    add_to(&self->parts[part_of(blame->own.doing)], slow, ns);
+    add_to(&self->causes[blame->cause].time, slow, ns);
+}
+
+/* Marking takes the cores from every thread, the kernel's too. So where the slow cases are tied to
+ * it, whatever they wait for inside a mark phase is put down to that phase. */
+static void add_cases(struct explanation *self, GHashTable *evidence, GPtrArray *cases, bool slow)
+{
+    for (guint i = 0; i < cases->len; i++) {
+        const GArray *blames = ((const struct work_case *)cases->pdata[i])->blames;
+        for (guint j = 0; j < blames->len; j++) {
+            struct blame blame = g_array_index(blames, struct blame, j), marked = blame;
+            marked.cause = CAUSE_MARK_PHASE;
+            marked.ns = self->tied_to_mark && !cause_is_collector(blame.cause) ? blame.mark_ns : 0;
+            blame.ns -= marked.ns;
+            if (marked.ns)
+                add_blame(self, evidence, &marked, slow, cases->len);
+            if (blame.ns)
+                add_blame(self, evidence, &blame, slow, cases->len);
+        }
+    }
+}
+
+/* Returns the mean time that the collector itself took from the cases. */
+static double add_totals(struct explanation *self, GPtrArray *cases, bool slow)
+{
+    double collector_ns = 0;
+    for (guint i = 0; i < cases->len; i++) {
+        const struct work_case *one = cases->pdata[i];
+        add_to(&self->total, slow, (double)case_ns(one) / cases->len);
+        add_to(&self->in_mark, slow, (double)one->mark_ns / cases->len);
+        for (guint j = 0; j < one->blames->len; j++) {
+            const struct blame *blame = &g_array_index(one->blames, struct blame, j);
+            collector_ns += cause_is_collector(blame->cause) ? (double)blame->ns : 0;
+        }
+    }
+    return collector_ns / cases->len;
+}
+
+/* Far more of their time lies in mark phases than chance would give, and the collector is seen to
+ * take a good part of that time itself. */
+static bool is_tied_to_mark(const struct explanation *self, double collector_ns)
+{
+    const struct trace *trace = self->work->trace;
+    double share = share_of(self->in_mark.slow_ns, self->total.slow_ns);
+    double by_chance =
+        share_of((double)self->work->history->mark_ns, (double)(trace->end - trace->begin));
+    return share >= 0.25 && share >= 2 * by_chance &&
+           share >= 3 * share_of(self->in_mark.typical_ns, self->total.typical_ns) &&
+           collector_ns >= 0.25 * self->in_mark.slow_ns;
+}
+
+static int most_extra_first(const void *left, const void *right)
+{
+    double a = extra_ns(*(const struct split *)left), b = extra_ns(*(const struct split *)right);
+    return (a < b) - (a > b);
+}
+
+static void attach_evidence(struct explanation *self, GHashTable *evidence)
+{
+    GList *all = g_list_sort(g_hash_table_get_values(evidence), most_extra_first);
+    for (const GList *at = all; at; at = at->next) {
+        const struct evidence *piece = at->data;
+        struct weighed_cause *cause = &self->causes[piece->example.cause];
+        if (cause->evidence_count < MOST_EVIDENCE &&
+            extra_ns(piece->time) > MAX(extra_ns(cause->time) / 20, 0))
+            cause->evidence[cause->evidence_count++] = *piece;
+        if (piece->time.typical_ns > cause->usual.time.typical_ns)
+            cause->usual = *piece;
+    }
+    g_list_free(all);
+}
+
+/* Puts first the weightiest cause of the weightiest family. Returns the next family's time. */
+static double rank_causes(struct explanation *self)
+{
+    double families[CAUSE_COUNT] = {0}, runner_up = 0;
+    for (int i = 0; i < CAUSE_COUNT; i++) {
+        self->causes[i].cause = i;
+        families[family_of(i)] += extra_ns(self->causes[i].time);
+    }
+    qsort(self->causes, CAUSE_COUNT, sizeof *self->causes, most_extra_first);
+    int lead = 0;
+    for (int i = 1; i < CAUSE_COUNT; i++)
+        if (families[family_of(self->causes[i].cause)] > families[family_of(self->causes[lead].cause)])
+            lead = i;
+    struct weighed_cause first = self->causes[lead];
+    memmove(self->causes + 1, self->causes, lead * sizeof first);
+    self->causes[0] = first;
+    for (enum cause i = 0; i < CAUSE_COUNT; i++)
+        if (i != family_of(first.cause))
+            runner_up = MAX(runner_up, families[i]);
+    self->lead_share = MIN(share_of(families[family_of(first.cause)], extra_ns(self->total)), 1);
+    return runner_up;
+}
+
+/* The least time that is worth a finding. A thread that the kernel has set aside looks the same in
+ * a trace as one that computes or oversleeps, so those causes need the most. */
+static double least_telling_ns(const struct explanation *self, enum cause cause)
+{
+    switch (cause) {
+    case CAUSE_ASSIST:
+    case CAUSE_MARKING:
+    case CAUSE_MARK_PHASE:
+        return MAX(2 * MILLISECOND, 2 * self->noise_ns);
+    case CAUSE_RUNNING:
+    case CAUSE_SLEEP:
+        return MAX(20 * MILLISECOND, 8 * self->noise_ns);
+    case CAUSE_HOST:
+    case CAUSE_UNKNOWN:
+        return INFINITY;
+    default:
+        return MAX(3 * MILLISECOND, 3 * self->noise_ns);
+    }
+}
+
+static enum judgement judge(const struct explanation *self, double runner_up_ns)
+{
+    double lead_ns = self->lead_share * extra_ns(self->total);
+    if (self->total.slow_ns < 1.5 * self->total.typical_ns)
+        return JUDGED_EVEN;
+    if (self->lead_share < 0.35 || lead_ns < 1.5 * runner_up_ns ||
+        self->causes[0].cause == CAUSE_UNKNOWN)
+        return JUDGED_MIXED;
+    return lead_ns < least_telling_ns(self, self->causes[0].cause) ? JUDGED_NOISE : JUDGED_CLEAR;
+}
+
+/* Running, sleeping and waiting a little for the outside are what requests are made of. */
+static const struct weighed_cause *find_steady(const struct explanation *self)
+{
+    for (const struct weighed_cause *at = self->causes; at < self->causes + CAUSE_COUNT; at++) {
+        double least_ns = least_telling_ns(self, at->cause);
+        if (at->cause == CAUSE_NETWORK || at->cause == CAUSE_SYSCALL ||
+            (at->cause == CAUSE_CHANNEL && at->usual.example.edge.doing != DOING_SEND))
+            least_ns = MAX(least_ns, 20 * MILLISECOND);
+        if (at->cause != CAUSE_RUNNING && at->cause != CAUSE_SLEEP &&
+            at->time.typical_ns >= MAX(least_ns, 0.6 * self->total.typical_ns))
+            return at;
+    }
+    return NULL;
+}
+
+static double host_noise_ns(const struct work *work)
+{
+    const struct histogram *stalls = &work->history->stalls;
+    return stalls->count < 5 ? 0 : (double)histogram_quantile(stalls, 0.95);
+}
+
+static void compare(struct explanation *self, GPtrArray *slow, GPtrArray *typical)
+{
+    g_autoptr(GHashTable) evidence =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, g_free);
+    self->slow_cases = slow->len;
+    self->typical_cases = typical->len;
+    self->episodes = count_episodes(slow);
+    add_totals(self, typical, false);
+    self->tied_to_mark = is_tied_to_mark(self, add_totals(self, slow, true));
+    add_cases(self, evidence, slow, true);
+    add_cases(self, evidence, typical, false);
+    attach_evidence(self, evidence);
+    self->judgement = judge(self, rank_causes(self));
+    self->steady = find_steady(self);
+}
+
+struct explanation *explanation_new(const struct work *work, struct work_unit *unit)
+{
+    struct explanation *self = g_new0(struct explanation, 1);
+    self->work = work;
+    self->unit = unit;
+    self->noise_ns = host_noise_ns(work);
+    if (!unit) {
+        self->worst = g_ptr_array_new();
+        return self;
+    }
+    work_blame(work, unit);
+    bool matching = work->request.by_trace_id;
+    self->worst = ranked(matching ? unit->matched : unit->worst, 0, WORST_CASES);
+
+    double entered = (double)unit->latency.count * unit->draw_limit / UINT32_MAX;
+    guint sampled = unit->sample->len, hundredth = MAX((guint)ceil(entered / 100), FEWEST_SLOW);
+    g_autoptr(GPtrArray) slow =
+        matching ? ranked(unit->matched, 0, G_MAXUINT) : ranked(unit->slow, 0, hundredth);
+    g_autoptr(GPtrArray) typical = ranked(unit->sample, sampled / 3, sampled - sampled / 3);
+    if (unit->latency.count >= FEWEST_CASES && slow->len && typical->len)
+        compare(self, slow, typical);
+    return self;
+}
+
+void explanation_free(struct explanation *explanation)
+{
+    if (explanation)
+        g_ptr_array_unref(explanation->worst);
+    g_free(explanation);
+}

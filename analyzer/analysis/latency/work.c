@@ -1,0 +1,349 @@
+#include "analyzer/analysis/latency/work.h"
+
+#include <string.h>
+
+#include "analyzer/analysis/latency/cases.h"
+#include "analyzer/base/idmap.h"
+#include "analyzer/base/units.h"
+
+enum {
+    MOST_UNITS = 300, /* of one type; the rest count as one */
+    FEWEST_TURNS = 100, /* of a loop that is no mere chore */
+    MOST_MATCHES = 1000,
+    SHORTEST_WAIT_NS = 20 * MICROSECOND, /* that is a case of a UNIT_WAIT */
+};
+
+struct finder {
+    struct work work; /* first, for work_free */
+    struct subscriber subscriber;
+    struct idmap by_key;    /* to struct work_unit */
+    struct idmap trace_ids; /* from an open task, to its arguments of EV_TASK_SPAN */
+    unsigned unit_counts[UNIT_TYPES];
+    struct span ended_task;
+    step_id last_review;
+    uint64_t random;
+};
+
+struct kept {
+    int64_t last_task_end;
+
+    /* The wait that is taken for its idle one: the outermost that it has been seen in. */
+    uint32_t idle_place, idle_rank;
+    stack_id idle_stack;
+    bool in_turn, only_polled;
+    int64_t turn_begin;
+};
+
+const char *unit_type_name(enum unit_type type)
+{
+    return (const char *[]){"task", "region", "goroutine", "loop", "wait"}[type];
+}
+
+static struct work_unit *unit_for(struct finder *finder, enum unit_type type, uint32_t id,
+                                  string_id name)
+{
+    uint64_t key = (uint64_t)type << 32 | id, known = idmap_get(&finder->by_key, key);
+    if (known)
+        return (struct work_unit *)(uintptr_t)known;
+    if (id && finder->unit_counts[type] >= MOST_UNITS)
+        return unit_for(finder, type, 0, 0);
+    struct work_unit *unit =
+        unit_new(type, id ? group_name(finder->work.trace->symbols, name) : "(other)");
+    finder->unit_counts[type]++;
+    g_ptr_array_add(finder->work.units, unit);
+    idmap_put(&finder->by_key, key, (uintptr_t)unit);
+    return unit;
+}
+
+static inline struct work_case case_of(struct finder *finder, const struct goroutine *g,
+                                       int64_t begin)
+{
+    finder->random = finder->random * 6364136223846793005 + 1442695040888963407;
+    return (struct work_case){.begin = begin,
+                              .end = finder->work.trace->now,
+                              .g = g->id,
+                              .task = g->task,
+                              .last = history_latest(finder->work.history, g),
+                              .draw = finder->random >> 32};
+}
+
+static void add_annotated(struct finder *finder, struct work_unit *unit, struct work_case one)
+{
+    const struct work_request *request = &finder->work.request;
+    const uint64_t *ids = (const uint64_t *)(uintptr_t)idmap_get(&finder->trace_ids, one.task);
+    if (ids) {
+        one.has_trace_id = true;
+        memcpy(one.trace_id, ids, sizeof one.trace_id);
+        one.span_id = ids[2];
+        if (request->by_trace_id && unit->matched->len < MOST_MATCHES &&
+            memcmp(ids, request->trace_id, sizeof request->trace_id) == 0)
+            g_array_append_val(unit->matched, one);
+    }
+    unit_add(unit, &one);
+}
+
+static void on_span_end(void *self, const struct span *span)
+{
+    struct finder *finder = self;
+    if (span->kind == SPAN_TASK) {
+        finder->ended_task = *span; /* only the event says which goroutine ended it */
+        return;
+    }
+    const struct goroutine *g = trace_goroutine(finder->work.trace, span->g);
+    if (!g || span->partial_begin || span->partial_end)
+        return;
+    struct work_case one = case_of(finder, g, span->begin);
+    one.task = span->task;
+    add_annotated(finder, unit_for(finder, UNIT_REGION, span->name, span->name), one);
+}
+
+static void end_task(struct finder *finder, const struct span *task, const struct goroutine *g)
+{
+    struct kept *kept = goroutine_data(&finder->subscriber, g);
+    struct work_case one = case_of(finder, g, task->begin);
+    one.task = task->task;
+    if (task->g != g->id) {
+        one.queued_until = kept->last_task_end;
+        one.queued_at = task->stack;
+        kept->last_task_end = task->end;
+    }
+    if (!task->partial_begin)
+        add_annotated(finder, unit_for(finder, UNIT_TASK, task->name, task->name), one);
+}
+
+static void on_event(void *self, const struct event *event)
+{
+    struct finder *finder = self;
+    uint64_t task = event->args[0];
+    if (event->type == EV_TASK_END && event->g && finder->ended_task.task == task)
+        end_task(finder, &finder->ended_task, event->g);
+    g_free((void *)(uintptr_t)idmap_take(&finder->trace_ids, task));
+    if (event->type == EV_TASK_SPAN)
+        idmap_put(&finder->trace_ids, task,
+                  (uintptr_t)g_memdup2(event->args + 1, 3 * sizeof(uint64_t)));
+}
+
+static void on_goroutine_end(void *self, const struct goroutine *g)
+{
+    struct finder *finder = self;
+    if (g->preexisting || g->system || g->current.state != G_GONE)
+        return;
+    struct work_case one = case_of(finder, g, g->born);
+    add_annotated(finder, unit_for(finder, UNIT_GOROUTINE, g->group, g->group), one);
+}
+
+/* Lower for a wait that is likelier to be a wait for work. 0 if it cannot be one. */
+static uint32_t idle_rank(enum why why, const struct place *place)
+{
+    static const uint16_t handicaps[WHY_COUNT] = {[WHY_NETWORK] = 1,
+                                                  [WHY_CHAN_RECEIVE] = 2,
+                                                  [WHY_SELECT] = 2,
+                                                  [WHY_SLEEP] = 3,
+                                                  [WHY_COND] = 11};
+    return handicaps[why] && place->depth ? 4u * place->depth + handicaps[why] : 0;
+}
+
+/* A read that finds data at once does not park, but it ends a turn all the same. */
+static void enter_wait(struct finder *finder, struct kept *kept, const struct goroutine *g)
+{
+    const struct interval *wait = &g->current;
+    const struct place *place = places_get(&finder->work.history->places, wait->stack);
+    uint32_t rank = idle_rank(wait->why, place);
+    if (rank && (!kept->idle_rank || rank < kept->idle_rank)) {
+        *kept = (struct kept){kept->last_task_end, place->id, rank, .idle_stack = wait->stack};
+    } else if (place->id != kept->idle_place) {
+        kept->only_polled = false;
+    } else if (kept->in_turn) {
+        kept->in_turn = false;
+        if (kept->only_polled && wait->state == G_WAITING)
+            return;
+        struct work_unit *unit = unit_for(finder, UNIT_LOOP, place->id, g->group);
+        struct work_case one = case_of(finder, g, kept->turn_begin);
+        unit->idle_stack = kept->idle_stack;
+        unit_add(unit, &one);
+    }
+}
+
+static void leave_wait(struct finder *finder, struct kept *kept, const struct interval *wait)
+{
+    if (places_get(&finder->work.history->places, wait->stack)->id != kept->idle_place)
+        return;
+    kept->in_turn = true;
+    kept->only_polled = wait->state == G_SYSCALL;
+    kept->turn_begin = wait->end;
+}
+
+static void count_wait(struct finder *finder, const struct interval *wait)
+{
+    struct work_unit *unit = NULL;
+    if (wait->state == G_RUNNABLE)
+        unit = finder->work.waits[WAITS_FOR_PROC];
+    else if (wait->why == WHY_CHAN_SEND)
+        unit = finder->work.waits[WAITS_TO_SEND];
+    else if (wait->why == WHY_SYNC &&
+             places_get(&finder->work.history->places, wait->stack)->primitive == PRIMITIVE_LOCK)
+        unit = finder->work.waits[WAITS_FOR_LOCK];
+    if (unit && !wait->partial_begin) {
+        struct work_case one = case_of(finder, wait->g, wait->begin);
+        unit_add(unit, &one);
+    }
+}
+
+static bool is_asked_for(const struct work *work, const struct work_unit *unit, bool exactly)
+{
+    const char *asked = work->request.unit, *type = unit_type_name(unit->type);
+    if (work->request.by_trace_id && !unit->matched->len)
+        return false;
+    if (!asked || !unit->latency.count)
+        return unit->latency.count > 0;
+    size_t length = strlen(type);
+    if (strncmp(asked, type, length) == 0 && !asked[length])
+        return true;
+    if (strncmp(asked, type, length) == 0 && asked[length] == ':')
+        asked += length + 1;
+    return exactly ? strcmp(unit->name, asked) == 0 : strstr(unit->name, asked) != NULL;
+}
+
+/* Whether its cases can pass for requests. */
+static bool is_plausible(const struct work *work, const struct work_unit *unit)
+{
+    /* net/http starts this beside each request, to wait on the socket until the request is done. */
+    static const char watcher[] = "net/http.(*connReader).backgroundRead";
+    int64_t duration_ns = work->trace->now - work->trace->begin;
+    return unit->latency.count >= (unit->type == UNIT_LOOP ? FEWEST_TURNS : FEWEST_CASES) && unit->type != UNIT_WAIT &&
+           strcmp(unit->name, watcher) != 0 &&
+           (unit->type < UNIT_GOROUTINE ||
+            histogram_quantile(&unit->latency, 0.1) < duration_ns / 4);
+}
+
+struct candidate {
+    struct work_unit *unit;
+    int tier;
+};
+
+static int likeliest_first(const void *left, const void *right)
+{
+    const struct candidate *a = left, *b = right;
+    int64_t a_ns = a->unit->latency.total, b_ns = b->unit->latency.total;
+    return a->tier != b->tier ? a->tier - b->tier : (a_ns < b_ns) - (a_ns > b_ns);
+}
+
+/* By type, and then by the time spent in it. But one that is rare beside the others is a chore and
+ * not the work, unless the program itself marked it. */
+static void rank_units(struct work *work)
+{
+    guint count = work->units->len;
+    g_autofree struct candidate *candidates = g_new(struct candidate, count);
+    uint64_t most[UNIT_TYPES] = {0};
+    for (guint i = 0; i < count; i++) {
+        struct work_unit *unit = work->units->pdata[i];
+        bool plausible = is_plausible(work, unit);
+        candidates[i] = (struct candidate){unit, 2 * (int)(unit->type + (plausible ? 0 : UNIT_TYPES))};
+        most[unit->type] = MAX(most[unit->type], plausible ? unit->latency.count : 0);
+    }
+    for (guint i = 0; i < count; i++) {
+        const struct work_unit *unit = candidates[i].unit;
+        if (unit->type == UNIT_GOROUTINE && unit->latency.count * 100 < most[UNIT_LOOP])
+            candidates[i].tier += 3;
+        else if (unit->latency.count * 20 < most[unit->type])
+            candidates[i].tier++;
+    }
+    qsort(candidates, count, sizeof *candidates, likeliest_first);
+    for (guint i = 0; i < count; i++)
+        work->units->pdata[i] = candidates[i].unit;
+}
+
+struct work_unit *work_choose(const struct work *work)
+{
+    bool free_choice = !work->request.unit && !work->request.by_trace_id;
+    for (int exactly = 1; exactly >= 0; exactly--)
+        for (guint i = 0; i < work->units->len; i++)
+            if (free_choice ? is_plausible(work, work->units->pdata[i])
+                            : is_asked_for(work, work->units->pdata[i], exactly))
+                return work->units->pdata[i];
+    struct work_unit *first = work->units->pdata[0];
+    bool is_scarce = first->type != UNIT_WAIT && first->latency.count < FEWEST_CASES;
+    return free_choice && is_scarce ? first : NULL;
+}
+
+/* Blames the cases that may be wanted in the end, while the history still holds them. */
+static void review(struct finder *finder)
+{
+    enum { RIVALS = 3 };
+    struct work *work = &finder->work;
+    rank_units(work);
+    const struct work_unit *chosen = work_choose(work);
+    for (guint i = 0; i < work->units->len; i++) {
+        struct work_unit *unit = work->units->pdata[i];
+        bool young = unit->latency.count < FEWEST_CASES && unit->type < UNIT_LOOP;
+        bool fallback = unit->type == UNIT_WAIT && (!chosen || chosen->type >= UNIT_LOOP);
+        if (unit == chosen || i < RIVALS || young || fallback || unit->matched->len)
+            work_blame(work, unit);
+    }
+    history_trim(work->history);
+    finder->last_review = work->history->newest;
+}
+
+static void on_interval(void *self, const struct interval *ended)
+{
+    struct finder *finder = self;
+    const struct goroutine *g = ended->g;
+    const struct history *history = finder->work.history;
+    if (G_UNLIKELY(history->newest - finder->last_review > history->capacity / 4))
+        review(finder);
+    if (g->system || ended->partial_end)
+        return;
+    struct kept *kept = goroutine_data(&finder->subscriber, g);
+    if (ended->state == G_RUNNING) {
+        if (g->current.state == G_WAITING || g->current.state == G_SYSCALL)
+            enter_wait(finder, kept, g);
+        return;
+    }
+    if (ended->state != G_RUNNABLE)
+        leave_wait(finder, kept, ended);
+    if (ended->end - ended->begin >= SHORTEST_WAIT_NS)
+        count_wait(finder, ended);
+}
+
+static void on_finish(void *self)
+{
+    rank_units(self);
+}
+
+struct work *work_new(struct trace *trace, struct work_request request)
+{
+    static const char *const wait_names[] = {"sched", "lock", "send"};
+    struct finder *finder = g_new0(struct finder, 1);
+    struct work *work = &finder->work;
+    *work = (struct work){trace, history_new(trace, request.history_steps), request,
+                          .units = g_ptr_array_new_with_free_func(unit_free)};
+    for (int i = 0; i < WAIT_UNITS; i++)
+        g_ptr_array_add(work->units, work->waits[i] = unit_new(UNIT_WAIT, wait_names[i]));
+    finder->subscriber = (struct subscriber){
+        .self = finder,
+        .goroutine_bytes = sizeof(struct kept),
+        .goroutine_end = on_goroutine_end,
+        .states = ALL_BITS,
+        .interval = on_interval,
+        .spans = BIT(SPAN_TASK) | BIT(SPAN_REGION),
+        .span_end = on_span_end,
+        .events = {[EV_TASK_END] = true, [EV_TASK_SPAN] = true},
+        .event = on_event,
+        .finish = on_finish,
+        .skips_ahead = true,
+    };
+    trace_subscribe(trace, &finder->subscriber);
+    return work;
+}
+
+void work_free(struct work *work)
+{
+    struct finder *finder = (struct finder *)work;
+    for (size_t i = 0; i < finder->trace_ids.capacity; i++)
+        g_free((void *)(uintptr_t)finder->trace_ids.entries[i].value);
+    idmap_clear(&finder->trace_ids);
+    idmap_clear(&finder->by_key);
+    g_ptr_array_unref(work->units);
+    history_free(work->history);
+    g_free(finder);
+}

@@ -1,0 +1,271 @@
+#include "analyzer/report/findings.h"
+
+#include <inttypes.h>
+
+#include "analyzer/base/text.h"
+#include "analyzer/base/units.h"
+#include "analyzer/report/wording.h"
+
+static const char *pile_advice(const struct pile *pile)
+{
+    if (!pile->is_leak)
+        return "Speed up what they wait for, or limit how many are started at once.";
+    switch (pile->why) {
+    case WHY_CHAN_SEND:
+        return "Their receiver has gone. Give the channel room for the value, or select on "
+               "cancellation too.";
+    case WHY_NETWORK:
+        return "Close the connection when its user is done, or set a deadline on it.";
+    case WHY_SYNC:
+        return "Look for a path that returns without unlocking, or without calling Done.";
+    default:
+        return "Find what should end them: a context to cancel, or a channel or stream to close.";
+    }
+}
+
+static char *pile_sentence(const struct symbols *symbols, const struct pile *pile)
+{
+    g_autofree char *created = word_at(symbols, pile->creation_stack);
+    g_autofree char *waits = word_at(symbols, pile->wait_stack);
+    g_autofree char *state = pile->wait_stack && pile->why
+                                 ? g_strdup_printf("wait (%s)%s", why_name(pile->why), waits)
+                                 : g_strdup_printf("are still running%s", waits);
+    return g_strdup_printf("%s %s goroutines have piled up, %.1f more each second, and %s. They "
+                           "are created%s and %s.",
+                           COUNT(pile->count), word_group(symbols, pile->group), pile->per_second,
+                           pile->is_leak ? "never finish" : "finish more slowly than they arrive",
+                           *created ? created : " by the runtime", state);
+}
+
+char *findings_mark_sentence(const struct explanation *explanation)
+{
+    const struct split *mark = &explanation->in_mark, *total = &explanation->total;
+    if (!explanation->tied_to_mark)
+        return g_strdup("");
+    return g_strdup_printf(" They spend %s of their time inside the GC's mark phase, and typical "
+                           "ones %s.",
+                           PERCENT(share_of(mark->slow_ns, total->slow_ns)),
+                           PERCENT(share_of(mark->typical_ns, total->typical_ns)));
+}
+
+static char *tail_sentence(const struct explanation *explanation, const struct weighed_cause *cause)
+{
+    const struct symbols *symbols = explanation->work->trace->symbols;
+    g_autofree char *unit = word_unit(symbols, explanation->unit);
+    g_autofree char *mark = findings_mark_sentence(explanation);
+    double own_share = share_of(extra_ns(cause->time), extra_ns(explanation->total));
+    GString *out = g_string_new(NULL);
+    g_string_printf(out, "The %s %s take %s against a typical %s, and %s of the extra time goes to ",
+                    explanation->work->request.by_trace_id ? "matching" : "slowest", unit,
+                    DURATION(explanation->total.slow_ns), DURATION(explanation->total.typical_ns),
+                    PERCENT(explanation->lead_share));
+    if (explanation->lead_share > own_share + 0.005)
+        g_string_append_printf(out, "%s, above all to ",
+                               cause_is_collector(cause->cause) ? "the GC" : "waiting for a P");
+    g_string_append_printf(out, "%s.%s", word_cause(cause->cause), mark);
+    if (cause->evidence_count) {
+        g_autofree char *blame = word_blame(symbols, &cause->evidence->example);
+        g_string_append_printf(out, " The largest piece: %s.", blame);
+    }
+    return g_string_free(out, false);
+}
+
+static char *steady_sentence(const struct explanation *explanation,
+                             const struct weighed_cause *cause)
+{
+    const struct symbols *symbols = explanation->work->trace->symbols;
+    g_autofree char *unit = word_unit(symbols, explanation->unit);
+    g_autofree char *blame = word_blame(symbols, &cause->usual.example);
+    return g_strdup_printf("Even typical %s take %s, and %s of that goes to %s. The largest "
+                           "piece: %s.",
+                           unit, DURATION(explanation->total.typical_ns),
+                           PERCENT(share_of(cause->time.typical_ns, explanation->total.typical_ns)),
+                           word_cause(cause->cause), blame);
+}
+
+static char *holdup_sentence(const struct symbols *symbols, const struct holdup *holdup)
+{
+    const struct pause *longest = &holdup->longest;
+    g_autofree char *at = word_at(symbols, longest->holder_stack);
+    return g_strdup_printf("%s was slow to stop for %u stop-the-world pause%s, and kept all else "
+                           "waiting for %s in all. The longest took %s, until goroutine %" PRIu64
+                           " stopped%s.",
+                           word_group(symbols, longest->holder_group), holdup->count,
+                           holdup->count == 1 ? "" : "s", DURATION(holdup->total_ns),
+                           DURATION(pause_ns(longest)), longest->holder, at);
+}
+
+struct wording {
+    const char *title, *advice;
+    char *text, *command;
+};
+
+static struct wording word_slowness(const struct findings *findings, const struct finding *finding)
+{
+    const struct explanation *explanation = finding->explanation;
+    g_autofree char *unit = word_unit_option(explanation->unit), *word = text_shell_word(unit);
+    return (struct wording){
+        word_cause(finding->cause->cause), word_advice(finding->cause->cause),
+        (finding->kind == FINDING_TAIL ? tail_sentence : steady_sentence)(explanation, finding->cause),
+        explanation == findings->explanation ? g_strdup("explain")
+                                             : g_strconcat("explain --unit ", word, NULL)};
+}
+
+static struct wording word_finding(const struct findings *findings, const struct finding *finding)
+{
+    const struct symbols *symbols = findings->trace->symbols;
+    switch (finding->kind) {
+    case FINDING_THRASHING:
+        return (struct wording){
+            "thrashing at the memory limit",
+            "Raise GOMEMLIMIT or shrink the live heap. Raising GOGC changes nothing.",
+            g_strconcat("The GC is thrashing at the memory limit: ", finding->evidence, NULL),
+            g_strdup("tune")};
+    case FINDING_PILE:
+        return (struct wording){finding->pile->is_leak ? "a goroutine leak" : "a growing backlog",
+                                pile_advice(finding->pile), pile_sentence(symbols, finding->pile),
+                                g_strdup("leaks")};
+    case FINDING_HOLDUP:
+        return (struct wording){"pauses held up by one goroutine", word_advice(CAUSE_PAUSE),
+                                holdup_sentence(symbols, &finding->holdup), g_strdup("explain")};
+    default:
+        return word_slowness(findings, finding);
+    }
+}
+
+char *findings_operands(const char *path, struct window window)
+{
+    GString *out = g_string_new(NULL);
+    if (window.from)
+        g_string_append_printf(out, "--from %s ", MOMENT(window.from));
+    if (window.to != INT64_MAX)
+        g_string_append_printf(out, "--to %s ", MOMENT(window.to));
+    g_autofree char *word = text_shell_word(g_str_equal(path, "-") ? "FILE" : path);
+    g_string_append(out, word);
+    return g_string_free(out, false);
+}
+
+json_t *findings_json(const struct findings *findings, const char *operands)
+{
+    json_t *list = json_array();
+    for (guint i = 0; i < findings->list->len; i++) {
+        const struct finding *finding = &g_array_index(findings->list, struct finding, i);
+        struct wording wording = word_finding(findings, finding);
+        g_autofree char *command = wording.command;
+        json_array_append_new(
+            list, json_pack("{ss so so ss so}", "name", finding_name(finding), "title",
+                            json_sprintf("%c%s", g_ascii_toupper(*wording.title), wording.title + 1),
+                            "text", json_taking(wording.text), "advice", wording.advice, "command",
+                            json_taking(g_strdup_printf("weft %s %s", command, operands))));
+    }
+    return list;
+}
+
+const char *findings_none(const struct findings *findings)
+{
+    return findings->enough ? "Nothing stands out: no leak, and no clear cause of slowness."
+                            : "Not enough to tell: the recording is too short or too idle.";
+}
+
+void findings_print(struct page *page, const json_t *list, size_t most)
+{
+    for (size_t i = 0; i < MIN(most, json_array_size(list)); i++) {
+        const json_t *finding = json_array_get(list, i);
+        g_autofree char *command = text_safe(text_in(finding, "command"));
+        page_item(page, text_in(finding, "title"), text_in(finding, "text"));
+        fprintf(page->out, "      %s\n", command);
+    }
+}
+
+static json_t *pile_json(const struct symbols *symbols, const struct pile *pile)
+{
+    return json_pack(
+        "{ss sI sI sI sf sI sI ss? so so so so so ss}", "group", group_name(symbols, pile->group),
+        "count", (json_int_t)pile->count, "older", (json_int_t)pile->older, "finished",
+        (json_int_t)pile->finished, "per_second", pile->per_second, "first_born_ns",
+        (json_int_t)pile->first_born, "last_born_ns", (json_int_t)pile->last_born, "wait_reason",
+        pile->wait_stack ? why_name(pile->why) : NULL, "created_at",
+        json_taking(symbols_describe_site(symbols, pile->creation_stack)), "waits_at",
+        json_taking(symbols_describe_site(symbols, pile->wait_stack)), "creation_stack",
+        stack_json(symbols, pile->creation_stack), "wait_stack",
+        stack_json(symbols, pile->wait_stack), "text", json_taking(pile_sentence(symbols, pile)),
+        "advice", pile_advice(pile));
+}
+
+static char *leaks_verdict(const struct leaks *leaks, size_t sites, uint64_t leaked, double rate)
+{
+    g_autofree char *change = g_strdup_printf(
+        "The count went from %s to %s in %s, and %s were started.", COUNT(leaks->alive_at_start),
+        COUNT(leaks->alive_at_end), DURATION(leaks->trace->end - leaks->trace->begin),
+        COUNT(leaks->created));
+    if (sites)
+        return g_strdup_printf("%s goroutines leaked at %zu site%s, %.1f more each second. %s",
+                               COUNT(leaked), sites, sites == 1 ? "" : "s", rate, change);
+    if (leaks->piles->len)
+        return g_strconcat("No leak, but goroutines arrive faster than they finish. ", change, NULL);
+    return g_strconcat(leaks->conclusive ? "No leak: no group of goroutines keeps growing. "
+                                         : "Not enough to tell: record for longer, under load. ",
+                       change, NULL);
+}
+
+json_t *leaks_json(const struct leaks *leaks)
+{
+    json_t *found = json_array(), *backlogs = json_array();
+    uint64_t leaked = 0;
+    double rate = 0;
+    for (guint i = 0; i < leaks->piles->len; i++) {
+        const struct pile *pile = &g_array_index(leaks->piles, struct pile, i);
+        json_array_append_new(pile->is_leak ? found : backlogs,
+                              pile_json(leaks->trace->symbols, pile));
+        leaked += pile->is_leak ? pile->count : 0;
+        rate += pile->is_leak ? pile->per_second : 0;
+    }
+    return json_pack("{so sb sb sI sI sI so so}", "verdict",
+                     json_taking(leaks_verdict(leaks, json_array_size(found), leaked, rate)),
+                     "enough", leaks->conclusive, "complete", leaks->trace->complete,
+                     "alive_at_start", (json_int_t)leaks->alive_at_start, "alive_at_end",
+                     (json_int_t)leaks->alive_at_end, "leaked", (json_int_t)leaked, "leaks", found,
+                     "backlogs", backlogs);
+}
+
+static void print_stack(struct page *page, const char *label, const json_t *stack)
+{
+    enum { MOST_FRAMES = 6 };
+    for (size_t i = 0; i < MIN(json_array_size(stack), MOST_FRAMES); i++) {
+        const json_t *frame = json_array_get(stack, i);
+        g_autofree char *file = g_path_get_basename(text_in(frame, "file"));
+        g_autofree char *line =
+            g_strdup_printf("%s (%s:%.0f)", word_function(text_in(frame, "function")), file,
+                            number_in(frame, "line"));
+        g_autofree char *safe = text_safe(line);
+        page_row(page, "%s\t%s", i ? "" : label, safe);
+    }
+}
+
+static void print_piles(struct page *page, const char *what, const json_t *piles)
+{
+    for (size_t i = 0; i < json_array_size(piles); i++) {
+        const json_t *pile = json_array_get(piles, i);
+        g_autofree char *heading = g_strdup_printf("%s: %s", what, text_in(pile, "group"));
+        page_heading(page, heading);
+        page_row(page, "How many\t%s since %s, %.1f more each second",
+                 COUNT(number_in(pile, "count")), MOMENT(number_in(pile, "first_born_ns")),
+                 number_in(pile, "per_second"));
+        if (number_in(pile, "older"))
+            page_row(page, "\t%s more wait there from before the recording",
+                     COUNT(number_in(pile, "older")));
+        page_row(page, "Finished\t%s from the same go statement", COUNT(number_in(pile, "finished")));
+        page_row(page, "State\t%s", *text_in(pile, "wait_reason") ? text_in(pile, "wait_reason") : "running");
+        print_stack(page, "Waits at", json_object_get(pile, "wait_stack"));
+        print_stack(page, "Created at", json_object_get(pile, "creation_stack"));
+        page_table(page, "ll");
+        page_paragraph(page, text_in(pile, "advice"));
+    }
+}
+
+void leaks_print(struct page *page, const json_t *leaks)
+{
+    page_paragraph(page, text_in(leaks, "verdict"));
+    print_piles(page, "Leak", json_object_get(leaks, "leaks"));
+    print_piles(page, "Backlog", json_object_get(leaks, "backlogs"));
+}
