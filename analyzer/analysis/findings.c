@@ -131,8 +131,9 @@ void findings_conclude(struct findings *findings)
     if (!findings->work->request.unit && !has_requests && findings->leaks->long_enough)
         find_crowded_waits(findings);
     find_piles(findings, false);
-    findings->enough = findings->list->len || (findings->leaks->long_enough &&
-                                               findings->explanation->judgement != JUDGED_TOO_LITTLE);
+    findings->enough =
+        findings->list->len ||
+        (findings->leaks->long_enough && findings->explanation->judgement != JUDGED_TOO_LITTLE);
 }
 
 struct findings *findings_new(struct trace *trace, struct work_request request)

@@ -96,11 +96,14 @@ static void on_end(void *self, const struct goroutine *g)
     const struct trace *trace = search->leaks.trace;
     struct origin *origin = *(struct origin **)goroutine_data(&search->subscriber, g);
     if (g->current.state != G_GONE) {
-        stack_id stack = g->current.state == G_WAITING || g->current.state == G_SYSCALL
-                             ? g->current.stack
-                             : 0;
-        struct survivor survivor = {origin,   site_key(trace->symbols, stack), g->born,
-                                    g->group, g->creation_stack,               stack,
+        stack_id stack =
+            g->current.state == G_WAITING || g->current.state == G_SYSCALL ? g->current.stack : 0;
+        struct survivor survivor = {origin,
+                                    site_key(trace->symbols, stack),
+                                    g->born,
+                                    g->group,
+                                    g->creation_stack,
+                                    stack,
                                     g->current.why};
         search->leaks.alive_at_end++;
         if (!g->system)
@@ -147,8 +150,8 @@ static bool keeps_coming(const struct trace *trace, const struct survivor *run, 
         late += run[i].born > run->born + span / 2;
     }
     bool to_the_end = trace->end - last <= duration / 4;
-    bool among_finishers = run->origin->lifetimes.count >= count / 4 &&
-                           run->origin->last_created - last <= span / 4;
+    bool among_finishers =
+        run->origin->lifetimes.count >= count / 4 && run->origin->last_created - last <= span / 4;
     return span >= duration / 4 && __builtin_popcount(tenths) >= 4 &&
            late >= MAX(count / 8, FEWEST_LEAKED / 2) && (to_the_end || among_finishers);
 }

@@ -6,6 +6,8 @@
     X(summary) \
     X(explain) \
     X(leaks) \
+    X(diff) \
+    X(check) \
     X(pprof) \
     X(plot) \
     X(tune) \

@@ -8,7 +8,8 @@
 static char *unit, *trace_id;
 
 static const GOptionEntry options[] = {
-    {"unit", 0, 0, G_OPTION_ARG_FILENAME, &unit, "The unit of work: TYPE, NAME or TYPE:NAME", "UNIT"},
+    {"unit", 0, 0, G_OPTION_ARG_FILENAME, &unit, "The unit of work: TYPE, NAME or TYPE:NAME",
+     "UNIT"},
     {"trace-id", 0, 0, G_OPTION_ARG_FILENAME, &trace_id,
      "Explain the tasks with this W3C trace id, or traceparent", "ID"},
     {0},
@@ -39,7 +40,8 @@ static bool refuse_request(const struct trace *trace, GError **error)
                     "no %s with the trace id %s begins and ends in %s; check that the recording "
                     "covers its time",
                     unit ? unit : "task", trace_id, trace->name);
-    return fail(error, "no unit of work in %s matches '%s'; leave out --unit to see those there are",
+    return fail(error,
+                "no unit of work in %s matches '%s'; leave out --unit to see those there are",
                 trace->name, unit);
 }
 
@@ -58,7 +60,7 @@ static bool run(struct invocation *call, GError **error)
     if ((unit || trace_id) && !findings->explanation->unit)
         return refuse_request(input_trace(input), error);
 
-    g_autofree char *operands = findings_operands(call->operands[0], call->input.window);
+    g_autofree char *operands = findings_operands(input, call->input.window);
     json_auto_t *answer = explain_json(findings, operands);
     if (call->json)
         output_json(json_incref(answer));

@@ -18,7 +18,7 @@ static json_t *with_split(json_t *object, struct split split)
 static json_t *unit_json(const struct symbols *symbols, const struct work_unit *unit)
 {
     return json_pack("{ss ss so so so}", "type", unit_type_name(unit->type), "name", unit->name,
-                     "option", json_taking(word_unit_option(unit)), "text",
+                     "option", json_taking(unit_option(unit)), "text",
                      json_taking(word_unit(symbols, unit)), "latency_ns",
                      histogram_json(&unit->latency));
 }
@@ -42,20 +42,20 @@ static json_t *parts_json(const struct explanation *explanation)
 #undef AS_NAMES
     json_t *list = json_array();
     for (int i = 0; i < PART_COUNT && explanation->slow_cases; i++)
-        json_array_append_new(list,
-                              with_split(json_pack("{ss ss}", "name", names[i][0], "title", names[i][1]),
-                                         explanation->parts[i]));
+        json_array_append_new(
+            list, with_split(json_pack("{ss ss}", "name", names[i][0], "title", names[i][1]),
+                             explanation->parts[i]));
     return list;
 }
 
 static json_t *evidence_json(const struct symbols *symbols, const struct evidence *evidence)
 {
     const struct actor *culprit = blame_culprit(&evidence->example);
-    return with_split(json_pack("{so sI ss so}", "text",
-                                json_taking(word_blame(symbols, &evidence->example)), "goroutine",
-                                (json_int_t)culprit->g, "group", group_name(symbols, culprit->group),
-                                "stack", stack_json(symbols, culprit->stack)),
-                      evidence->time);
+    return with_split(
+        json_pack("{so sI ss so}", "text", json_taking(word_blame(symbols, &evidence->example)),
+                  "goroutine", (json_int_t)culprit->g, "group", group_name(symbols, culprit->group),
+                  "stack", stack_json(symbols, culprit->stack)),
+        evidence->time);
 }
 
 static json_t *causes_json(const struct explanation *explanation)
@@ -116,16 +116,18 @@ static json_t *pause_json(const struct symbols *symbols, const struct pause *pau
 {
     g_autofree char *at = word_at(symbols, pause->holder_stack);
     json_t *json = stretch_json(pause->time.begin, pause->time.end);
-    json_t *holder = !pause->holder ? NULL
-                                    : json_pack("{sI ss sI so}", "goroutine", (json_int_t)pause->holder,
-                                                "group", group_name(symbols, pause->holder_group),
-                                                "held_ns", (json_int_t)pause->held_ns, "stack",
-                                                stack_json(symbols, pause->holder_stack));
-    char *text = pause->holder
-                     ? g_strdup_printf("held up for %s by goroutine %" PRIu64 ", %s%s",
-                                       DURATION(pause->held_ns), pause->holder,
-                                       word_group(symbols, pause->holder_group), at)
-                     : g_strdup("no goroutine held it up: the thread that stopped the world was slow");
+    json_t *holder = !pause->holder
+                         ? NULL
+                         : json_pack("{sI ss sI so}", "goroutine", (json_int_t)pause->holder,
+                                     "group", group_name(symbols, pause->holder_group), "held_ns",
+                                     (json_int_t)pause->held_ns, "stack",
+                                     stack_json(symbols, pause->holder_stack));
+    char *text =
+        pause->holder
+            ? g_strdup_printf("held up for %s by goroutine %" PRIu64 ", %s%s",
+                              DURATION(pause->held_ns), pause->holder,
+                              word_group(symbols, pause->holder_group), at)
+            : g_strdup("no goroutine held it up: the thread that stopped the world was slow");
     json_object_update_new(json, json_pack("{ss so? so}", "reason",
                                            symbols_string(symbols, pause->reason), "holder", holder,
                                            "text", json_taking(text)));
@@ -136,8 +138,9 @@ static json_t *pauses_json(const struct history *history)
 {
     json_t *list = json_array();
     for (guint i = 0; i < MIN(history->long_pauses->len, MOST_PAUSES); i++)
-        json_array_append_new(list, pause_json(history->trace->symbols,
-                                               &g_array_index(history->long_pauses, struct pause, i)));
+        json_array_append_new(list,
+                              pause_json(history->trace->symbols,
+                                         &g_array_index(history->long_pauses, struct pause, i)));
     return list;
 }
 
@@ -148,10 +151,7 @@ static char *doubtful_verdict(const struct explanation *explanation)
                         "goroutines or busy loops to time. Record for longer, under load.");
     g_autofree char *unit = word_unit(explanation->work->trace->symbols, explanation->unit);
     g_autofree char *mark = findings_mark_sentence(explanation);
-    g_autofree char *times = g_strdup_printf(
-        "the %s %s take %s against a typical %s",
-        explanation->work->request.by_trace_id ? "matching" : "slowest", unit,
-        DURATION(explanation->total.slow_ns), DURATION(explanation->total.typical_ns));
+    g_autofree char *times = findings_times_clause(explanation);
     enum cause lead = explanation->causes->cause;
     switch (explanation->judgement) {
     case JUDGED_TOO_LITTLE:
@@ -161,12 +161,13 @@ static char *doubtful_verdict(const struct explanation *explanation)
     case JUDGED_EVEN:
         return g_strdup_printf("No spike to explain: %s.", times);
     case JUDGED_MIXED:
-        return g_strdup_printf("The evidence is weak: %s, but no one cause stands out.%s", times, mark);
+        return g_strdup_printf("The evidence is weak: %s, but no one cause stands out.%s", times,
+                               mark);
     default:
         return g_strdup_printf("No clear cause: %s. The largest part goes to %s, but %s.%s", times,
                                word_cause(lead),
                                lead == CAUSE_HOST ? "that lies outside the program"
-                                                  : "it is small enough to be the host's own jitter",
+                                                  : "it is too small to call a cause",
                                mark);
     }
 }
@@ -195,9 +196,10 @@ static json_t *advice_json(const struct explanation *explanation, const json_t *
         return advice;
     if (explanation->causes->cause == CAUSE_HOST)
         json_array_append_new(advice, json_string(word_advice(CAUSE_HOST)));
-    json_array_append_new(advice, json_string("Record while the trouble shows. If this is the wrong "
-                                              "unit of work, pick another with --unit, or mark "
-                                              "each request as a task."));
+    json_array_append_new(advice,
+                          json_string("Record while the trouble shows. If this is the wrong "
+                                      "unit of work, pick another with --unit, or mark "
+                                      "each request as a task."));
     return advice;
 }
 
@@ -207,20 +209,20 @@ json_t *explain_json(const struct findings *findings, const char *operands)
     const struct explanation *self = findings->explanation;
     json_t *list = findings_json(findings, operands);
     const json_t *lead = leading_finding(findings, list);
-    json_t *json = json_pack(
-        "{so ss? ss sb so?}", "verdict",
-        lead ? json_string(text_in(lead, "text")) : json_taking(doubtful_verdict(self)), "cause",
-        lead ? text_in(lead, "name") : NULL, "tail", judgements[self->judgement], "complete",
-        findings->trace->complete, "unit",
-        self->unit ? unit_json(findings->trace->symbols, self->unit) : NULL);
+    json_t *json =
+        json_pack("{so ss? ss sb so?}", "verdict",
+                  lead ? json_string(text_in(lead, "text")) : json_taking(doubtful_verdict(self)),
+                  "cause", lead ? text_in(lead, "name") : NULL, "tail", judgements[self->judgement],
+                  "complete", findings->trace->complete, "unit",
+                  self->unit ? unit_json(findings->trace->symbols, self->unit) : NULL);
     json_object_update_new(
         with_split(json, self->total),
         json_pack("{si si si sf sf sb sI so so so so so so so}", "slow_cases", self->slow_cases,
-                  "typical_cases", self->typical_cases, "episodes", self->episodes, "slow_mark_share",
-                  share_of(self->in_mark.slow_ns, self->total.slow_ns), "typical_mark_share",
-                  share_of(self->in_mark.typical_ns, self->total.typical_ns), "tied_to_mark",
-                  self->tied_to_mark, "host_jitter_ns", (json_int_t)self->noise_ns, "parts",
-                  parts_json(self), "causes", causes_json(self), "long_pauses",
+                  "typical_cases", self->typical_cases, "episodes", self->episodes,
+                  "slow_mark_share", share_of(self->in_mark.slow_ns, self->total.slow_ns),
+                  "typical_mark_share", share_of(self->in_mark.typical_ns, self->total.typical_ns),
+                  "tied_to_mark", self->tied_to_mark, "host_jitter_ns", (json_int_t)self->noise_ns,
+                  "parts", parts_json(self), "causes", causes_json(self), "long_pauses",
                   pauses_json(findings->work->history), "worst", worst_json(self), "other_units",
                   other_units_json(self), "findings", list, "advice", advice_json(self, list)));
     return json;

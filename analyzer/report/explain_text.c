@@ -18,10 +18,9 @@ static void print_split(struct page *page, const char *title, const json_t *row,
 static void print_parts(struct page *page, const json_t *answer)
 {
     const json_t *unit = json_object_get(answer, "unit"), *parts = json_object_get(answer, "parts");
-    g_autofree char *heading =
-        g_strdup_printf("Where the time goes in %s %s",
-                        COUNT(number_in(json_object_get(unit, "latency_ns"), "count")),
-                        text_in(unit, "text"));
+    g_autofree char *heading = g_strdup_printf(
+        "Where the time goes in %s %s",
+        COUNT(number_in(json_object_get(unit, "latency_ns"), "count")), text_in(unit, "text"));
     page_heading(page, heading);
     page_row(page, "mean of\t%s slow\t%s typical\textra\tshare",
              COUNT(number_in(answer, "slow_cases")), COUNT(number_in(answer, "typical_cases")));
@@ -42,7 +41,8 @@ static void print_causes(struct page *page, const json_t *answer)
     double total_ns = number_in(answer, "extra_ns"), rest_ns = total_ns;
     page_heading(page, "What the extra time was waiting on, following wakeups");
     for (size_t i = 0; i < json_array_size(causes); i++) {
-        const json_t *cause = json_array_get(causes, i), *pieces = json_object_get(cause, "evidence");
+        const json_t *cause = json_array_get(causes, i),
+                     *pieces = json_object_get(cause, "evidence");
         double ns = number_in(cause, "extra_ns");
         if (ns < total_ns / 25)
             continue;
@@ -115,7 +115,8 @@ void explain_print(struct page *page, const json_t *answer)
         print_parts(page, answer);
     if (number_in(answer, "extra_ns") > 0)
         print_causes(page, answer);
-    print_stretches(page, "The longest pauses", json_object_get(answer, "long_pauses"), SHOWN_PAUSES);
+    print_stretches(page, "The longest pauses", json_object_get(answer, "long_pauses"),
+                    SHOWN_PAUSES);
     print_stretches(page, "The worst cases", json_object_get(answer, "worst"), SHOWN_CASES);
     print_other_units(page, json_object_get(answer, "other_units"));
 

@@ -48,16 +48,23 @@ char *findings_mark_sentence(const struct explanation *explanation)
                            PERCENT(share_of(mark->typical_ns, total->typical_ns)));
 }
 
+char *findings_times_clause(const struct explanation *explanation)
+{
+    g_autofree char *unit = word_unit(explanation->work->trace->symbols, explanation->unit);
+    return g_strdup_printf("the %s %s take %s against a typical %s",
+                           explanation->work->request.by_trace_id ? "matching" : "slowest", unit,
+                           DURATION(explanation->total.slow_ns),
+                           DURATION(explanation->total.typical_ns));
+}
+
 static char *tail_sentence(const struct explanation *explanation, const struct weighed_cause *cause)
 {
     const struct symbols *symbols = explanation->work->trace->symbols;
-    g_autofree char *unit = word_unit(symbols, explanation->unit);
+    g_autofree char *times = findings_times_clause(explanation);
     g_autofree char *mark = findings_mark_sentence(explanation);
     double own_share = share_of(extra_ns(cause->time), extra_ns(explanation->total));
     GString *out = g_string_new(NULL);
-    g_string_printf(out, "The %s %s take %s against a typical %s, and %s of the extra time goes to ",
-                    explanation->work->request.by_trace_id ? "matching" : "slowest", unit,
-                    DURATION(explanation->total.slow_ns), DURATION(explanation->total.typical_ns),
+    g_string_printf(out, "T%s, and %s of the extra time goes to ", times + 1,
                     PERCENT(explanation->lead_share));
     if (explanation->lead_share > own_share + 0.005)
         g_string_append_printf(out, "%s, above all to ",
@@ -67,6 +74,37 @@ static char *tail_sentence(const struct explanation *explanation, const struct w
         g_autofree char *blame = word_blame(symbols, &cause->evidence->example);
         g_string_append_printf(out, " The largest piece: %s.", blame);
     }
+    return g_string_free(out, false);
+}
+
+/* The cause outside the collector that takes most of the slow cases' time, mark phases and all. */
+static void append_bystander(GString *out, const struct explanation *explanation)
+{
+    const struct weighed_cause *most = explanation->causes;
+    for (const struct weighed_cause *at = most; at < explanation->causes + CAUSE_COUNT; at++)
+        if (!cause_is_collector(at->cause) && at->whole.slow_ns > most->whole.slow_ns)
+            most = at;
+    double slow = share_of(most->whole.slow_ns, explanation->total.slow_ns);
+    double typical = share_of(most->whole.typical_ns, explanation->total.typical_ns);
+    if (slow >= 0.2 && slow <= 1.25 * typical)
+        g_string_append_printf(out,
+                               " What does not set them apart is %s, which takes %s of their "
+                               "time and %s of a typical one's.",
+                               word_cause(most->cause), PERCENT(slow), PERCENT(typical));
+}
+
+static char *mark_phase_sentence(const struct explanation *explanation,
+                                 const struct weighed_cause *cause)
+{
+    g_autofree char *times = findings_times_clause(explanation);
+    g_autofree char *mark = findings_mark_sentence(explanation);
+    double drawn_out = share_of(extra_ns(cause->time), extra_ns(explanation->total));
+    GString *out = g_string_new(NULL);
+    g_string_printf(out,
+                    "The tail is tied to the GC's mark phase: %s.%s Mark workers, assists and "
+                    "pauses take %s of the extra time, and other waits within those phases %s.",
+                    times, mark, PERCENT(explanation->lead_share - drawn_out), PERCENT(drawn_out));
+    append_bystander(out, explanation);
     return g_string_free(out, false);
 }
 
@@ -87,12 +125,11 @@ static char *holdup_sentence(const struct symbols *symbols, const struct holdup 
 {
     const struct pause *longest = &holdup->longest;
     g_autofree char *at = word_at(symbols, longest->holder_stack);
-    return g_strdup_printf("%s was slow to stop for %u stop-the-world pause%s, and kept all else "
-                           "waiting for %s in all. The longest took %s, until goroutine %" PRIu64
-                           " stopped%s.",
-                           word_group(symbols, longest->holder_group), holdup->count,
-                           holdup->count == 1 ? "" : "s", DURATION(holdup->total_ns),
-                           DURATION(pause_ns(longest)), longest->holder, at);
+    return g_strdup_printf(
+        "%s was slow to stop for %u stop-the-world pause%s, and kept all else "
+        "waiting for %s in all. The longest took %s, until goroutine %" PRIu64 " stopped%s.",
+        word_group(symbols, longest->holder_group), holdup->count, holdup->count == 1 ? "" : "s",
+        DURATION(holdup->total_ns), DURATION(pause_ns(longest)), longest->holder, at);
 }
 
 struct wording {
@@ -103,10 +140,14 @@ struct wording {
 static struct wording word_slowness(const struct findings *findings, const struct finding *finding)
 {
     const struct explanation *explanation = finding->explanation;
-    g_autofree char *unit = word_unit_option(explanation->unit), *word = text_shell_word(unit);
+    g_autofree char *unit = unit_option(explanation->unit), *word = text_shell_word(unit);
+    const struct weighed_cause *cause = finding->cause;
+    bool is_phase = cause->cause == CAUSE_MARK_PHASE;
     return (struct wording){
-        word_cause(finding->cause->cause), word_advice(finding->cause->cause),
-        (finding->kind == FINDING_TAIL ? tail_sentence : steady_sentence)(explanation, finding->cause),
+        is_phase ? "the GC's mark phase" : word_cause(cause->cause), word_advice(cause->cause),
+        finding->kind == FINDING_STEADY ? steady_sentence(explanation, cause)
+        : is_phase                      ? mark_phase_sentence(explanation, cause)
+                                        : tail_sentence(explanation, cause),
         explanation == findings->explanation ? g_strdup("explain")
                                              : g_strconcat("explain --unit ", word, NULL)};
 }
@@ -133,14 +174,15 @@ static struct wording word_finding(const struct findings *findings, const struct
     }
 }
 
-char *findings_operands(const char *path, struct window window)
+char *findings_operands(const struct input *input, struct window window)
 {
+    const char *path = input_name(input);
     GString *out = g_string_new(NULL);
     if (window.from)
         g_string_append_printf(out, "--from %s ", MOMENT(window.from));
     if (window.to != INT64_MAX)
         g_string_append_printf(out, "--to %s ", MOMENT(window.to));
-    g_autofree char *word = text_shell_word(g_str_equal(path, "-") ? "FILE" : path);
+    g_autofree char *word = text_shell_word(g_str_equal(path, "standard input") ? "FILE" : path);
     g_string_append(out, word);
     return g_string_free(out, false);
 }
@@ -153,10 +195,11 @@ json_t *findings_json(const struct findings *findings, const char *operands)
         struct wording wording = word_finding(findings, finding);
         g_autofree char *command = wording.command;
         json_array_append_new(
-            list, json_pack("{ss so so ss so}", "name", finding_name(finding), "title",
-                            json_sprintf("%c%s", g_ascii_toupper(*wording.title), wording.title + 1),
-                            "text", json_taking(wording.text), "advice", wording.advice, "command",
-                            json_taking(g_strdup_printf("weft %s %s", command, operands))));
+            list,
+            json_pack("{ss so so ss so}", "name", finding_name(finding), "title",
+                      json_sprintf("%c%s", g_ascii_toupper(*wording.title), wording.title + 1),
+                      "text", json_taking(wording.text), "advice", wording.advice, "command",
+                      json_taking(g_strdup_printf("weft %s %s", command, operands))));
     }
     return list;
 }
@@ -179,30 +222,31 @@ void findings_print(struct page *page, const json_t *list, size_t most)
 
 static json_t *pile_json(const struct symbols *symbols, const struct pile *pile)
 {
-    return json_pack(
-        "{ss sI sI sI sf sI sI ss? so so so so so ss}", "group", group_name(symbols, pile->group),
-        "count", (json_int_t)pile->count, "older", (json_int_t)pile->older, "finished",
-        (json_int_t)pile->finished, "per_second", pile->per_second, "first_born_ns",
-        (json_int_t)pile->first_born, "last_born_ns", (json_int_t)pile->last_born, "wait_reason",
-        pile->wait_stack ? why_name(pile->why) : NULL, "created_at",
-        json_taking(symbols_describe_site(symbols, pile->creation_stack)), "waits_at",
-        json_taking(symbols_describe_site(symbols, pile->wait_stack)), "creation_stack",
-        stack_json(symbols, pile->creation_stack), "wait_stack",
-        stack_json(symbols, pile->wait_stack), "text", json_taking(pile_sentence(symbols, pile)),
-        "advice", pile_advice(pile));
+    return json_pack("{ss sI sI sI sf sI sI ss? so so so so so ss}", "group",
+                     group_name(symbols, pile->group), "count", (json_int_t)pile->count, "older",
+                     (json_int_t)pile->older, "finished", (json_int_t)pile->finished, "per_second",
+                     pile->per_second, "first_born_ns", (json_int_t)pile->first_born,
+                     "last_born_ns", (json_int_t)pile->last_born, "wait_reason",
+                     pile->wait_stack ? why_name(pile->why) : NULL, "created_at",
+                     json_taking(symbols_describe_site(symbols, pile->creation_stack)), "waits_at",
+                     json_taking(symbols_describe_site(symbols, pile->wait_stack)),
+                     "creation_stack", stack_json(symbols, pile->creation_stack), "wait_stack",
+                     stack_json(symbols, pile->wait_stack), "text",
+                     json_taking(pile_sentence(symbols, pile)), "advice", pile_advice(pile));
 }
 
 static char *leaks_verdict(const struct leaks *leaks, size_t sites, uint64_t leaked, double rate)
 {
-    g_autofree char *change = g_strdup_printf(
-        "The count went from %s to %s in %s, and %s were started.", COUNT(leaks->alive_at_start),
-        COUNT(leaks->alive_at_end), DURATION(leaks->trace->end - leaks->trace->begin),
-        COUNT(leaks->created));
+    g_autofree char *change =
+        g_strdup_printf("The count went from %s to %s in %s, and %s were started.",
+                        COUNT(leaks->alive_at_start), COUNT(leaks->alive_at_end),
+                        DURATION(leaks->trace->end - leaks->trace->begin), COUNT(leaks->created));
     if (sites)
         return g_strdup_printf("%s goroutines leaked at %zu site%s, %.1f more each second. %s",
                                COUNT(leaked), sites, sites == 1 ? "" : "s", rate, change);
     if (leaks->piles->len)
-        return g_strconcat("No leak, but goroutines arrive faster than they finish. ", change, NULL);
+        return g_strconcat("No leak, but goroutines arrive faster than they finish. ", change,
+                           NULL);
     return g_strconcat(leaks->conclusive ? "No leak: no group of goroutines keeps growing. "
                                          : "Not enough to tell: record for longer, under load. ",
                        change, NULL);
@@ -254,8 +298,10 @@ static void print_piles(struct page *page, const char *what, const json_t *piles
         if (number_in(pile, "older"))
             page_row(page, "\t%s more wait there from before the recording",
                      COUNT(number_in(pile, "older")));
-        page_row(page, "Finished\t%s from the same go statement", COUNT(number_in(pile, "finished")));
-        page_row(page, "State\t%s", *text_in(pile, "wait_reason") ? text_in(pile, "wait_reason") : "running");
+        page_row(page, "Finished\t%s from the same go statement",
+                 COUNT(number_in(pile, "finished")));
+        page_row(page, "State\t%s",
+                 *text_in(pile, "wait_reason") ? text_in(pile, "wait_reason") : "running");
         print_stack(page, "Waits at", json_object_get(pile, "wait_stack"));
         print_stack(page, "Created at", json_object_get(pile, "creation_stack"));
         page_table(page, "ll");

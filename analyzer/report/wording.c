@@ -94,11 +94,6 @@ char *word_unit(const struct symbols *symbols, const struct work_unit *unit)
     }
 }
 
-char *word_unit_option(const struct work_unit *unit)
-{
-    return g_strconcat(unit_type_name(unit->type), ":", unit->name, NULL);
-}
-
 static void append_doing(GString *out, const struct symbols *symbols, struct actor actor)
 {
     static const char *const phrases[DOINGS] = {
@@ -119,7 +114,8 @@ static void append_doing(GString *out, const struct symbols *symbols, struct act
     };
     g_string_append(out, phrases[actor.doing]);
     if (actor.doing == DOING_SYSCALL && actor.stack)
-        g_string_append_printf(out, " (%s)", word_function(symbols_function(symbols, actor.stack, 0)));
+        g_string_append_printf(out, " (%s)",
+                               word_function(symbols_function(symbols, actor.stack, 0)));
     g_autofree char *at = word_at(symbols, actor.doing == DOING_READY ? 0 : actor.stack);
     g_string_append(out, at);
 }
@@ -141,7 +137,8 @@ char *word_blame(const struct symbols *symbols, const struct blame *blame)
     }
     enum doing waiting = (blame->last.g ? blame->last : blame->own).doing;
     if (blame->holder.g) {
-        g_string_append_printf(out, waiting == DOING_PAUSE ? " that %s held up, " : " that %s held, ",
+        g_string_append_printf(out,
+                               waiting == DOING_PAUSE ? " that %s held up, " : " that %s held, ",
                                word_group(symbols, blame->holder.group));
         append_doing(out, symbols, blame->holder);
     } else if (waiting == DOING_READY) {

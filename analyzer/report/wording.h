@@ -16,9 +16,6 @@ char *word_at(const struct symbols *symbols, stack_id stack);
 /* "\"lookup\" tasks", "server.handle goroutines" and so on. */
 char *word_unit(const struct symbols *symbols, const struct work_unit *unit);
 
-/* What --unit takes to pick it. */
-char *word_unit_option(const struct work_unit *unit);
-
 /* A noun: "mark assists". */
 const char *word_cause(enum cause cause);
 

@@ -62,7 +62,8 @@ static void charge(struct walk *walk, const struct route *route, struct actor ac
     if (begin >= end)
         return;
     int64_t mark_ns = walk->one->mark_ns ? periods_overlap(walk->history->marks, begin, end) : 0;
-    struct blame blame = {end - begin, mark_ns, .own = actor, .holder = holder, .edge = route->edge};
+    struct blame blame = {end - begin, mark_ns, .own = actor, .holder = holder,
+                          .edge = route->edge};
     blame.cause = cause_through(route->edge, cause);
     if (route->own.g) {
         blame.own = route->own;
@@ -165,7 +166,8 @@ static void charge_step(struct walk *walk, const struct route *route, struct act
         charge_unpaused(walk, route, actor, begin, from);
         struct actor holder = {0}, paused = {actor.g, actor.group, 0, DOING_PAUSE};
         if (pause->holder)
-            holder = (struct actor){pause->holder, pause->holder_group, pause->holder_stack, DOING_RUN};
+            holder =
+                (struct actor){pause->holder, pause->holder_group, pause->holder_stack, DOING_RUN};
         charge(walk, route, paused, holder, CAUSE_PAUSE, from, to);
         begin = to;
     }
@@ -195,11 +197,11 @@ static void follow(struct walk *walk, const struct route *route, struct actor wa
         return;
     }
     struct route next = {route->own.g ? route->own : waiter, route->edge, route->depth + 1};
-    bool delegated = waiter.doing == DOING_JOIN ||
-                     (waiter.doing == DOING_RECEIVE &&
-                      works_for(walk->history, waker, waiter.g, walk->one->begin));
-    bool gives_way = !route->edge.g || (route->edge.doing == DOING_RECEIVE &&
-                                        waiter.doing != DOING_RECEIVE);
+    bool delegated =
+        waiter.doing == DOING_JOIN || (waiter.doing == DOING_RECEIVE &&
+                                       works_for(walk->history, waker, waiter.g, walk->one->begin));
+    bool gives_way =
+        !route->edge.g || (route->edge.doing == DOING_RECEIVE && waiter.doing != DOING_RECEIVE);
     if (!delegated && gives_way)
         next.edge = waiter;
     walk_back(walk, &next, wait->waker, wait->waker_stack, begin, end);

@@ -13,7 +13,7 @@
     X(ASSIST, "assist")               \
     X(MARKING, "marking")             \
     X(PAUSE, "pause")                 \
-    X(MARK_PHASE, "mark_phase") \
+    X(MARK_PHASE, "mark_phase")       \
     X(LOCK, "lock")                   \
     X(CHANNEL, "channel")             \
     X(NETWORK, "network")             \

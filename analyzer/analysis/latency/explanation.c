@@ -9,7 +9,8 @@ enum { FEWEST_SLOW = 3 };
 
 bool cause_is_collector(enum cause cause)
 {
-    return cause == CAUSE_ASSIST || cause == CAUSE_MARKING || cause == CAUSE_PAUSE || cause == CAUSE_MARK_PHASE;
+    return cause == CAUSE_ASSIST || cause == CAUSE_MARKING || cause == CAUSE_PAUSE ||
+           cause == CAUSE_MARK_PHASE;
 }
 
 /* Causes with one remedy are weighed together against the others. */
@@ -126,6 +127,7 @@ static void add_cases(struct explanation *self, GHashTable *evidence, GPtrArray 
         const GArray *blames = ((const struct work_case *)cases->pdata[i])->blames;
         for (guint j = 0; j < blames->len; j++) {
             struct blame blame = g_array_index(blames, struct blame, j), marked = blame;
+            add_to(&self->causes[blame.cause].whole, slow, (double)blame.ns / cases->len);
             marked.cause = CAUSE_MARK_PHASE;
             marked.ns = self->tied_to_mark && !cause_is_collector(blame.cause) ? blame.mark_ns : 0;
             blame.ns -= marked.ns;
@@ -198,7 +200,8 @@ static double rank_causes(struct explanation *self)
     qsort(self->causes, CAUSE_COUNT, sizeof *self->causes, most_extra_first);
     int lead = 0;
     for (int i = 1; i < CAUSE_COUNT; i++)
-        if (families[family_of(self->causes[i].cause)] > families[family_of(self->causes[lead].cause)])
+        if (families[family_of(self->causes[i].cause)] >
+            families[family_of(self->causes[lead].cause)])
             lead = i;
     struct weighed_cause first = self->causes[lead];
     memmove(self->causes + 1, self->causes, lead * sizeof first);

@@ -4,16 +4,16 @@
 #include "analyzer/analysis/latency/work.h"
 
 /* What the case's own goroutine was doing. The names are JSON keys. */
-#define PARTS(X)                                  \
-    X(RUNNING, "running", "running")              \
-    X(SCHED, "sched", "waiting for a P")          \
-    X(ASSIST, "assist", "mark assists")           \
-    X(PAUSE, "pause", "pauses")                   \
-    X(LOCK, "lock", "locks")                      \
-    X(CHANNEL, "channel", "channels and joins")   \
-    X(NETWORK, "network", "network")              \
-    X(SYSCALL, "syscall", "syscalls")             \
-    X(SLEEP, "sleep", "sleep and timers")         \
+#define PARTS(X)                                \
+    X(RUNNING, "running", "running")            \
+    X(SCHED, "sched", "waiting for a P")        \
+    X(ASSIST, "assist", "mark assists")         \
+    X(PAUSE, "pause", "pauses")                 \
+    X(LOCK, "lock", "locks")                    \
+    X(CHANNEL, "channel", "channels and joins") \
+    X(NETWORK, "network", "network")            \
+    X(SYSCALL, "syscall", "syscalls")           \
+    X(SLEEP, "sleep", "sleep and timers")       \
     X(UNKNOWN, "unknown", "not known")
 
 #define AS_ENUM(name, ...) PART_##name,
@@ -40,6 +40,7 @@ enum { MOST_EVIDENCE = 3 };
 
 struct weighed_cause {
     struct split time;
+    struct split whole; /* with what was put down to CAUSE_MARK_PHASE instead */
     enum cause cause;
     struct evidence evidence[MOST_EVIDENCE]; /* the weightiest first */
     int evidence_count;

@@ -175,7 +175,8 @@ static inline void end_tenure(struct history *history, struct kept *kept, const 
     vacate(history, tenure);
     tenure->group = g->group;
     tenure->preempted = g->current.why == WHY_PREEMPTED && !history->trace->paused;
-    if ((why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE) || (g->system && history->trace->marking))
+    if ((why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE) ||
+        (g->system && history->trace->marking))
         tenure->doing = DOING_MARK;
     else if (tenure->doing == DOING_RUN && g->current.stack)
         tenure->stack = g->current.stack;
@@ -284,7 +285,8 @@ static void on_interval(void *self, const struct interval *ended)
 static void on_goroutine(void *self, const struct goroutine *g)
 {
     struct history *history = self;
-    const struct goroutine *parent = g->preexisting ? NULL : trace_goroutine(history->trace, g->parent);
+    const struct goroutine *parent =
+        g->preexisting ? NULL : trace_goroutine(history->trace, g->parent);
     struct kept *kept = kept_of(history, g);
     kept->latest = parent ? history_latest(history, parent) : 0;
     begin_interval(history, kept, g);

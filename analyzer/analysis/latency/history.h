@@ -95,7 +95,7 @@ struct history {
 
     int ready, occupied;
     int64_t stall_begin; /* -1 if there is none now */
-    struct period full; /* the latest time, give or take brief gaps, when no P was free */
+    struct period full;  /* the latest time, give or take brief gaps, when no P was free */
     bool was_full;
 };
 

@@ -7,7 +7,7 @@
 #include "analyzer/base/units.h"
 
 enum {
-    MOST_UNITS = 300, /* of one type; the rest count as one */
+    MOST_UNITS = 300,   /* of one type; the rest count as one */
     FEWEST_TURNS = 100, /* of a loop that is no mere chore */
     MOST_MATCHES = 1000,
     SHORTEST_WAIT_NS = 20 * MICROSECOND, /* that is a case of a UNIT_WAIT */
@@ -37,6 +37,11 @@ struct kept {
 const char *unit_type_name(enum unit_type type)
 {
     return (const char *[]){"task", "region", "goroutine", "loop", "wait"}[type];
+}
+
+char *unit_option(const struct work_unit *unit)
+{
+    return g_strconcat(unit_type_name(unit->type), ":", unit->name, NULL);
 }
 
 static struct work_unit *unit_for(struct finder *finder, enum unit_type type, uint32_t id,
@@ -210,8 +215,8 @@ static bool is_plausible(const struct work *work, const struct work_unit *unit)
     /* net/http starts this beside each request, to wait on the socket until the request is done. */
     static const char watcher[] = "net/http.(*connReader).backgroundRead";
     int64_t duration_ns = work->trace->now - work->trace->begin;
-    return unit->latency.count >= (unit->type == UNIT_LOOP ? FEWEST_TURNS : FEWEST_CASES) && unit->type != UNIT_WAIT &&
-           strcmp(unit->name, watcher) != 0 &&
+    return unit->latency.count >= (unit->type == UNIT_LOOP ? FEWEST_TURNS : FEWEST_CASES) &&
+           unit->type != UNIT_WAIT && strcmp(unit->name, watcher) != 0 &&
            (unit->type < UNIT_GOROUTINE ||
             histogram_quantile(&unit->latency, 0.1) < duration_ns / 4);
 }
@@ -238,7 +243,8 @@ static void rank_units(struct work *work)
     for (guint i = 0; i < count; i++) {
         struct work_unit *unit = work->units->pdata[i];
         bool plausible = is_plausible(work, unit);
-        candidates[i] = (struct candidate){unit, 2 * (int)(unit->type + (plausible ? 0 : UNIT_TYPES))};
+        candidates[i] =
+            (struct candidate){unit, 2 * (int)(unit->type + (plausible ? 0 : UNIT_TYPES))};
         most[unit->type] = MAX(most[unit->type], plausible ? unit->latency.count : 0);
     }
     for (guint i = 0; i < count; i++) {

@@ -58,6 +58,9 @@ void work_free(struct work *work);
 
 const char *unit_type_name(enum unit_type type);
 
+/* What --unit takes to pick it. For g_free. */
+char *unit_option(const struct work_unit *unit);
+
 /* The unit that was asked for, or else the likeliest. Null if there is none. */
 struct work_unit *work_choose(const struct work *work);
 
