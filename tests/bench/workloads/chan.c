@@ -109,22 +109,31 @@ struct result run_queue(double scale)
     return (struct result){.ops = 4 * stream.each, .check = sum};
 }
 
-struct result run_select(double scale)
+static struct result fan_in(int width, size_t each)
 {
-    size_t each = scaled(500000, scale);
-    struct stream in[4];
-    weft_case cases[4];
+    struct stream in[width];
+    weft_case cases[width];
     uint64_t value = 0, sum = 0;
-    for (int i = 0; i < 4; i++) {
+    for (int i = 0; i < width; i++) {
         in[i] = (struct stream){make_numbers(0), each};
         cases[i] = weft_case_recv(in[i].ch, &value);
         must(weft_go(produce, &in[i]));
     }
-    for (size_t k = 0; k < 4 * each; k++) {
-        weft_select(cases, 4);
+    for (size_t k = 0; k < width * each; k++) {
+        weft_select(cases, width);
         sum += value;
     }
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < width; i++)
         weft_chan_free(in[i].ch);
-    return (struct result){.ops = 4 * each, .check = sum};
+    return (struct result){.ops = width * each, .check = sum};
+}
+
+struct result run_select(double scale)
+{
+    return fan_in(4, scaled(500000, scale));
+}
+
+struct result run_select64(double scale)
+{
+    return fan_in(64, scaled(2000, scale));
 }

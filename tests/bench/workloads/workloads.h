@@ -15,21 +15,40 @@ struct result {
 };
 
 /* The workloads, each as X(name, function). */
-#define WORKLOADS(X)            \
-    X("yield", run_yield)       \
-    X("spawn", run_spawn)       \
-    X("skynet", run_skynet)     \
-    X("pingpong", run_pingpong) \
-    X("queue", run_queue)       \
-    X("select", run_select)     \
-    X("mutex", run_mutex)       \
-    X("timers", run_timers)     \
-    X("cancel", run_cancel)     \
-    X("echo", run_echo)         \
-    X("parked", run_parked)     \
-    X("trees", run_trees)       \
-    X("cache", run_cache)       \
-    X("hogs", run_hogs)
+#define WORKLOADS(X)              \
+    X("yield", run_yield)         \
+    X("spawn", run_spawn)         \
+    X("skynet", run_skynet)       \
+    X("pingpong", run_pingpong)   \
+    X("queue", run_queue)         \
+    X("select", run_select)       \
+    X("mutex", run_mutex)         \
+    X("timers", run_timers)       \
+    X("cancel", run_cancel)       \
+    X("echo", run_echo)           \
+    X("parked", run_parked)       \
+    X("trees", run_trees)         \
+    X("cache", run_cache)         \
+    X("hogs", run_hogs)           \
+    X("empty", run_empty)         \
+    X("idle", run_idle)           \
+    X("select64", run_select64)   \
+    X("poll", run_poll)           \
+    X("elements", run_elements)   \
+    X("makechan", run_makechan)   \
+    X("reset", run_reset)         \
+    X("afterfunc", run_afterfunc) \
+    X("rwlock", run_rwlock)       \
+    X("semaphore", run_semaphore) \
+    X("cond", run_cond)           \
+    X("once", run_once)           \
+    X("contexts", run_contexts)   \
+    X("errors", run_errors)       \
+    X("syscall", run_syscall)     \
+    X("locked", run_locked)       \
+    X("bytes", run_bytes)         \
+    X("large", run_large)         \
+    X("barrier", run_barrier)
 
 #define DECLARE(name, function) struct result function(double scale);
 WORKLOADS(DECLARE)
