@@ -25,15 +25,15 @@ struct selection {
     struct timer timer;
 };
 
-static bool looks_ready(const weft_case *c)
+static inline bool looks_ready(const weft_case *c)
 {
     const weft_chan *ch = c->ch;
     if (!ch)
         return false;
     if (c->send)
-        return load_relaxed(&ch->count) < ch->capacity || load_relaxed(&ch->receivers.head) ||
-               load_relaxed(&ch->closed);
-    return load_relaxed(&ch->senders.head) || load_relaxed(&ch->count) || load_relaxed(&ch->closed);
+        return load_acquire(&ch->count) < ch->capacity || load_acquire(&ch->receivers.head) ||
+               load_acquire(&ch->closed);
+    return load_acquire(&ch->senders.head) || load_acquire(&ch->count) || load_acquire(&ch->closed);
 }
 
 static int complete(struct m *m, weft_case *cases, size_t index, struct exchange exchange)
@@ -219,5 +219,10 @@ int weft_select(weft_case *cases, size_t count)
 
 int weft_select_try(weft_case *cases, size_t count)
 {
+    /* A channel never reopens, so if it looks unready and then open, it was both at once. */
+    if (count == 1 && !looks_ready(cases)) {
+        runtime_leave(runtime_enter());
+        return WEFT_SELECT_NONE;
+    }
     return weft_select_for(cases, count, 0);
 }

@@ -50,12 +50,13 @@ static bool restart(weft_timer *timer, const int64_t *nanoseconds)
     int64_t when = nanoseconds ? timer_deadline(os_now(), *nanoseconds > 0 ? *nanoseconds : 0) : 0;
     struct m *m = runtime_enter();
     lock_acquire(&timer->lock);
-    bool unseen = timer_stop(m, &timer->timer);
-    if (timer->ch)
+    sanitizer_release(timer);
+    bool postponed = nanoseconds && timer_postpone(&timer->timer, when);
+    bool unseen = postponed || timer_stop(m, &timer->timer);
+    if (timer->ch && !postponed)
         unseen |= chan_discard(m, timer->ch);
-    if (nanoseconds) {
+    if (nanoseconds && !postponed) {
         timer->timer.period = ticker ? *nanoseconds : 0;
-        sanitizer_release(timer);
         timer_start(m, &timer->timer, when);
     }
     lock_release(&timer->lock);

@@ -2,6 +2,7 @@
  *
  * Invariants, under the heap's lock:
  *   - t->pending exactly while t is in t->owner's heap, and then heap[t->index] refers to t.
+ *   - an entry is never later than its timer, which timer_postpone changes alone.
  *   - the ARITY - 1 entries after the last have the deadline NEVER, so every family is whole.
  *   - timers->next is the root's deadline. Other Ms read it without the lock.
  *
@@ -114,8 +115,23 @@ static void add(struct timers *timers, struct timer_entry entry)
 
 void timer_start(struct m *m, struct timer *timer, int64_t when)
 {
-    add(&m->p->timers, (struct timer_entry){when < NEVER ? when : NEVER - 1, (uintptr_t)timer});
+    timer->when = when < NEVER ? when : NEVER - 1;
+    add(&m->p->timers, (struct timer_entry){timer->when, (uintptr_t)timer});
     sched_timer_added(when);
+}
+
+bool timer_postpone(struct timer *timer, int64_t when)
+{
+    struct timers *timers = load_acquire(&timer->owner);
+    if (!timers || timer->period)
+        return false;
+    lock_acquire(&timers->lock);
+    bool later = load_acquire(&timer->pending) && load_acquire(&timer->owner) == timers &&
+                 when >= timer->when;
+    if (later)
+        timer->when = when < NEVER ? when : NEVER - 1;
+    lock_release(&timers->lock);
+    return later;
 }
 
 static bool is_firing_elsewhere(const struct m *m, const struct timer *timer)
@@ -156,11 +172,15 @@ struct m *timer_sleep_until(struct m *m, int64_t when)
     return sched_switch(m);
 }
 
-/* Fires the root, which is a struct timer. Drops the lock meanwhile. */
+/* Fires the root, which is a struct timer, unless it was put off. Drops the lock meanwhile. */
 static void fire_first(struct m *m, struct timers *timers, int64_t now)
 {
+    struct timer *timer = timer_of(timers->heap[0]);
+    if (timer->when > timers->heap[0].when) {
+        settle(timers, 0, (struct timer_entry){timer->when, (uintptr_t)timer});
+        return;
+    }
     struct timer_entry entry = remove_at(timers, 0);
-    struct timer *timer = timer_of(entry);
     if (timer->period > 0) {
         entry.when = timer_deadline(now - (now - entry.when) % timer->period, timer->period);
         insert(timers, entry);

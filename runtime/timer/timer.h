@@ -16,6 +16,7 @@ struct timer {
     bool background; /* the runtime's own: it does not keep a deadlock from being reported */
 
     _Atomic bool pending;
+    int64_t when;
     uint32_t index;
     struct timers *_Atomic owner; /* where it was last started */
     struct m *_Atomic fired_by;   /* its callback is under way while that M is `firing` it */
@@ -35,6 +36,10 @@ void timer_start(struct m *m, struct timer *timer, int64_t when);
 /* Returns whether it was pending. Unless this is its own callback, that callback has returned and
  * the timer may be freed; so hold no lock that the callback takes. */
 bool timer_stop(struct m *m, struct timer *timer);
+
+/* Puts a pending one-shot timer off to `when`, far more cheaply than stopping and starting it.
+ * Returns false, with nothing changed, if it is not pending or `when` is sooner. */
+bool timer_postpone(struct timer *timer, int64_t when);
 
 /* Parks the goroutine until `when`. May pause. */
 struct m *timer_sleep_until(struct m *m, int64_t when);

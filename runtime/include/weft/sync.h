@@ -66,7 +66,12 @@ typedef struct weft_once {
 } weft_once;
 
 /* The first call runs `fn(arg)`, which may park. The others park until that has returned. */
-WEFT_API void weft_once_do(weft_once *once, void (*fn)(void *), void *arg);
+WEFT_API void weft_once_do_slowly(weft_once *once, void (*fn)(void *), void *arg);
+static inline void weft_once_do(weft_once *once, void (*fn)(void *), void *arg)
+{
+    if (!__atomic_load_n(&once->done, __ATOMIC_ACQUIRE))
+        weft_once_do_slowly(once, fn, arg);
+}
 
 /* Units of something, handed out in the order that they were asked for. */
 typedef struct weft_semaphore weft_semaphore;

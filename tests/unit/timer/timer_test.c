@@ -101,6 +101,25 @@ START_TEST(reset_drops_a_time_that_was_not_received)
 }
 END_TEST
 
+static void put_off_twice(void *unused)
+{
+    (void)unused;
+    weft_timer *timer = weft_timer_make(WEFT_MILLISECOND);
+    weft_timer_reset(timer, 2 * WEFT_MILLISECOND);
+    int64_t reset_at = weft_now(), fired_at = 0;
+    weft_timer_reset(timer, 8 * WEFT_MILLISECOND);
+    weft_chan_recv(weft_timer_chan(timer), &fired_at);
+    seen[0] = fired_at >= reset_at + 8 * WEFT_MILLISECOND;
+    weft_timer_free(timer);
+}
+
+START_TEST(timer_that_is_put_off_fires_only_at_its_new_time)
+{
+    run_on(1, put_off_twice, NULL);
+    ck_assert(seen[0]);
+}
+END_TEST
+
 static void miss_ticks(void *unused)
 {
     (void)unused;
@@ -155,6 +174,6 @@ START_TEST(function_runs_unless_stopped)
 }
 END_TEST
 
-TEST_MAIN(sleep_never_returns_early, heap_fires_in_order_all_that_were_not_stopped,
-          reset_drops_a_time_that_was_not_received, ticker_repeats_and_keeps_at_most_one_tick,
-          function_runs_unless_stopped)
+TEST_MAIN(timer_that_is_put_off_fires_only_at_its_new_time, sleep_never_returns_early,
+          heap_fires_in_order_all_that_were_not_stopped, reset_drops_a_time_that_was_not_received,
+          ticker_repeats_and_keeps_at_most_one_tick, function_runs_unless_stopped)
