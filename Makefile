@@ -57,8 +57,8 @@ $(BUILD)/obj/%.a:
 PRODUCTS  :=
 GENERATED :=
 
-include formats/module.mk runtime/module.mk analyzer/module.mk samples/module.mk packaging/module.mk \
-        tests/module.mk
+include formats/module.mk tracer/module.mk runtime/module.mk analyzer/module.mk samples/module.mk \
+        packaging/module.mk tests/module.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 
 .PHONY: all deps clean format lint

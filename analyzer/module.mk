@@ -12,7 +12,7 @@ $(BUILD)/obj/analyzer/%.o: PACKAGES = $(CLI_PACKAGES)
 # Sums of times from a crafted trace can overflow. They may come out wrong, but not undefined.
 $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 
-$(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(FORMATS_ARCHIVE)
+$(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
 	$(call announce,link)
 	$(Q)$(LINK) $(CLI_LIBS)
 

@@ -1,11 +1,13 @@
 # libweft: the runtime, the tracer, and the members of formats/ that they call.
-RUNTIME_PACKAGES := libzstd libdw
+RUNTIME_PACKAGES := libzstd libdw libunwind-generic
 RUNTIME_LIBS      = $(call pkg_libs,$(RUNTIME_PACKAGES)) -lm
 RUNTIME_OBJECTS  := $(call objects,$(call sources,runtime tracer))
 RUNTIME_ARCHIVE  := $(BUILD)/obj/runtime.a
 
 $(RUNTIME_ARCHIVE): $(RUNTIME_OBJECTS)
 $(RUNTIME_OBJECTS): EXTRA_CFLAGS += -fPIC -fvisibility=hidden -fno-semantic-interposition
+# A public call keeps its frame, so that a stack in a trace can end with its name.
+$(RUNTIME_OBJECTS): EXTRA_CFLAGS += -fno-optimize-sibling-calls
 
 # What the tests link against, to reach internal names too.
 WEFT_ARCHIVES := $(RUNTIME_ARCHIVE) $(FORMATS_ARCHIVE)

@@ -15,7 +15,7 @@ $(BUILD)/obj/tests/%.o: PACKAGES = $(CLI_PACKAGES) check
 ANALYZER_TESTS := $(foreach t,$(TEST_BINARIES),$(if $(filter analyzer formats,$(subst /, ,$(t))),$(t)))
 RUNTIME_TESTS  := $(filter-out $(ANALYZER_TESTS),$(TEST_BINARIES))
 
-$(ANALYZER_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_SUPPORT) $(ANALYZER_ARCHIVE) $(FORMATS_ARCHIVE)
+$(ANALYZER_TESTS): $(BUILD)/%: $(BUILD)/obj/%.o $(TEST_SUPPORT) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
 	$(call announce,link)
 	$(Q)$(LINK) $(CLI_LIBS) $(call pkg_libs,check)
 

@@ -3,6 +3,7 @@
 
 // clang-format off
 #define COMMANDS(X) \
+    X(record) \
     X(summary) \
     X(explain) \
     X(leaks) \
@@ -12,5 +13,6 @@
     X(plot) \
     X(tune) \
     X(dump) \
+    X(recover) \
     /* end */
 // clang-format on

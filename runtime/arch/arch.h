@@ -55,6 +55,9 @@ static inline void arch_relax(void)
     __builtin_ia32_pause();
 }
 
+/* What Linux calls its clock source when it trusts arch_ticks on every CPU. */
+#define ARCH_TICKS_CLOCKSOURCE "tsc"
+
 static inline uint64_t arch_ticks(void)
 {
     return __builtin_ia32_rdtsc();

@@ -5,6 +5,7 @@
 #ifndef WEFT_H
 #define WEFT_H
 
+#include <weft/annotate.h>
 #include <weft/base.h>
 #include <weft/chan.h>
 #include <weft/context.h>
@@ -16,5 +17,6 @@
 #include <weft/sched.h>
 #include <weft/sync.h>
 #include <weft/time.h>
+#include <weft/trace.h>
 
 #endif

@@ -64,6 +64,11 @@ void trace_syscall_end_blocked(struct m *m);
 void trace_foreign_begin(struct m *m, struct g *g);
 void trace_foreign_end(struct m *m);
 
+/* Adds a CPU sample, from a signal handler on any thread; `m` is that thread's, or null. Unlike the
+ * other hooks it needs no P and may interrupt one of them. */
+struct callers;
+void trace_cpu_sample(const struct m *m, const struct callers *callers);
+
 /* A pause. `last` stopped last, after `wait_ns`; `last_g`, if not null, was running on it and is
  * standing still at `where`, which is null if that is unknown. */
 void trace_stw_begin(struct m *m, const char *reason);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 struct job {
-    const char *name;
+    const char *name, *trace;
     struct result (*run)(double scale);
     double scale;
 };
@@ -18,6 +18,8 @@ struct job {
 static void run_job(void *arg)
 {
     const struct job *job = arg;
+    if (job->trace)
+        must(weft_trace_start(job->trace));
     int64_t start = weft_now();
     struct result result = job->run(job->scale);
     double elapsed = (double)(weft_now() - start);
@@ -26,16 +28,22 @@ static void run_job(void *arg)
     for (int i = 0; i < MAX_FIGURES && result.figures[i].name; i++)
         printf(",\"%s\":%.3f", result.figures[i].name, result.figures[i].value);
     puts("}");
+    if (job->trace)
+        must(weft_trace_stop());
 }
 
 int main(int argc, char **argv)
 {
     struct job job = {.scale = 1};
-    static const struct option options[] = {{"scale", required_argument, NULL, 's'}, {0}};
+    static const struct option options[] = {
+        {"scale", required_argument, NULL, 's'}, {"trace", required_argument, NULL, 't'}, {0}};
     for (int option; (option = getopt_long_only(argc, argv, "", options, NULL)) != -1;) {
-        if (option != 's')
+        if (option == 's')
+            job.scale = strtod(optarg, NULL);
+        else if (option == 't')
+            job.trace = optarg;
+        else
             return 2;
-        job.scale = strtod(optarg, NULL);
     }
 
     job.name = optind < argc ? argv[optind] : "";

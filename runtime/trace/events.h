@@ -1,0 +1,111 @@
+/* The bracket in which a thread writes events, and what the files of runtime/trace share.
+ *
+ * A generation ends with no pause. A writer sets its busy flag and then reads the epoch, with only
+ * a compiler fence between; the flusher changes the epoch, fences every thread and waits for the
+ * flags. So each bracket lies wholly in one generation. Whatever one thread hands another is
+ * reported before it is handed over, so no event depends on one in a later generation. */
+#pragma once
+
+#include "runtime/sched/sched.h"
+#include "runtime/trace/callers.h"
+#include "runtime/trace/clock.h"
+#include "tracer/table.h"
+
+/* The generation while nothing is recorded. Real ones start at 1 and are never used twice. */
+#define GENERATION_OFF (UINT64_MAX >> 1)
+
+/* Go's format cannot say that a pause is under way, so no generation may begin during one. */
+enum { EPOCH_PAUSED = 1 };
+
+/* Strings that every generation has, under the same ids: the wait reasons, then these. */
+enum { TEXT_YIELD = WAIT_REASON_COUNT, TEXT_PREEMPTED, TEXT_COUNT };
+
+struct tracer {
+    alignas(ARCH_CACHE_LINE) _Atomic uint64_t epoch; /* generation << 1 | EPOCH_PAUSED */
+    _Atomic uint64_t figures_stated;                 /* the last generation that has them */
+    struct trace_clock clocks[2];                    /* as a recording's slots */
+    uint32_t texts[TEXT_COUNT];
+    struct recording recording;
+
+    /* Changed with the world stopped, or seldom. */
+    uint64_t gc_sequence;
+    _Atomic uint64_t heap_goal, gogc, limit_bytes;
+};
+
+extern HIDDEN struct tracer tracer;
+
+/* Returns false if nothing is being recorded. */
+bool events_join(struct m *m, uint64_t generation);
+
+static inline void writer_set_time(struct writer *writer, uint64_t generation)
+{
+    uint64_t now = clock_now(&tracer.clocks[generation % 2]);
+    writer->time = now > writer->time ? now : writer->time;
+}
+
+ALWAYS_INLINE void events_end(struct m *m)
+{
+    store_release(&m->trace.busy, false); /* pairs with the flusher's wait */
+}
+
+/* Returns the M's writer, with the time set, or null if nothing is being recorded. Then there is no
+ * bracket to end. */
+ALWAYS_INLINE struct writer *events_begin(struct m *m)
+{
+    struct m_trace *view = &m->trace;
+    store_relaxed(&view->busy, true);
+    light_fence();
+    uint64_t generation = load_acquire(&tracer.epoch) >> 1;
+    if (unlikely(generation != load_relaxed(&view->generation)) && !events_join(m, generation)) {
+        events_end(m);
+        return NULL;
+    }
+    writer_check(&view->writer);
+    writer_set_time(&view->writer, generation);
+    return &view->writer;
+}
+
+/* The goroutine that the trace has running on `m` with a P, or null. Most of Go's events need one.
+ */
+static inline struct g *events_runner(const struct m *m)
+{
+    struct g *g = load_relaxed(&m->trace.g);
+    return g && load_relaxed(&g->trace.status) == WIRE_G_RUNNING ? g : NULL;
+}
+
+static inline uint32_t intern_callers(struct writer *writer, const struct callers *callers)
+{
+    if (!callers->count)
+        return 0;
+    return table_stack(writer->recording, writer->generation, callers->words, callers->count + 1);
+}
+
+static inline uint32_t intern_text(struct writer *writer, const char *text)
+{
+    return table_string(writer->recording, writer->generation, text);
+}
+
+/* The id of the stack of the goroutine that `m`, the calling thread, runs; 0 if it runs none. */
+ALWAYS_INLINE uint32_t stack_here(struct m *m)
+{
+    const struct g *g = load_relaxed(&m->trace.g);
+    struct callers callers;
+    if (!g)
+        return 0;
+    if (unlikely(m->signal_context))
+        callers_interrupted(&callers, g, m->signal_context);
+    else
+        callers_here(&callers, g);
+    return intern_callers(&m->trace.writer, &callers);
+}
+
+uint32_t stack_of(struct writer *writer, const struct g *g, const struct context *context);
+
+/* Writes GOMAXPROCS and the heap goal, once in each generation, if `m` is in a state to. */
+void events_state_figures(struct m *m);
+
+/* Waits until no thread is writing to a generation before `generation`. */
+void events_quiesce(uint64_t generation);
+
+/* Notes why a snapshot is taken. Any thread may call it. */
+void events_mark_snapshot(const char *cause);

@@ -1,0 +1,165 @@
+#include "tracer/source.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_SCOPE_DEPTH = 256 };
+
+struct source {
+    Dwfl *session;
+    Dwfl_Module *module;
+};
+
+/* Separate debug files are sought by build id on this machine. libdw's standard search would also
+ * ask a debuginfod server, from inside the traced program. */
+static const Dwfl_Callbacks callbacks = {
+    .find_elf = dwfl_build_id_find_elf,
+    .find_debuginfo = dwfl_build_id_find_debuginfo,
+};
+
+static bool has_build_id(Dwfl_Module *candidate, const struct module *module)
+{
+    const unsigned char *id = NULL;
+    GElf_Addr where;
+    int bytes = dwfl_module_build_id(candidate, &id, &where);
+    return bytes == module->build_id_bytes && bytes <= (int)sizeof module->build_id &&
+           (!bytes || memcmp(id, module->build_id, bytes) == 0);
+}
+
+static struct source *open_file(const char *path, const struct module *module)
+{
+    struct stat file;
+    if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
+        return NULL;
+    struct source *source = calloc(1, sizeof *source);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0 && source && (source->session = dwfl_begin(&callbacks)))
+        source->module = dwfl_report_elf(source->session, path, path, fd, module->bias, true);
+    if (source && source->module) {
+        dwfl_report_end(source->session, NULL, NULL);
+        if (has_build_id(source->module, module))
+            return source;
+    } else if (fd >= 0) {
+        close(fd);
+    }
+    source_close(source);
+    return NULL;
+}
+
+struct source *source_open(const struct module *module, int pid)
+{
+    struct source *source = open_file(module->path, module);
+    if (source || !module->build_id_bytes)
+        return source;
+
+    /* An upgrade may have replaced the file of a program that still runs. */
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%d/exe", pid ? pid : getpid());
+    return open_file(path, module);
+}
+
+void source_close(struct source *source)
+{
+    if (source)
+        dwfl_end(source->session);
+    free(source);
+}
+
+/* libdw's own look-up needs an index that clang leaves out by default. */
+static Dwarf_Die *find_unit(Dwfl_Module *module, uint64_t address, Dwarf_Addr *bias)
+{
+    Dwarf_Die *unit = dwfl_module_addrdie(module, address, bias);
+    if (unit && dwarf_haspc(unit, address - *bias) > 0)
+        return unit;
+    unit = NULL;
+    while ((unit = dwfl_module_nextcu(module, unit, bias)))
+        if (dwarf_haspc(unit, address - *bias) > 0)
+            break;
+    return unit;
+}
+
+/* Collects the functions under `scope` that hold `pc`, outermost first. Returns the new count. */
+static size_t find_functions(Dwarf_Die *scope, Dwarf_Addr pc, Dwarf_Die *found, size_t count,
+                             int depth)
+{
+    Dwarf_Die child;
+    if (count == MAX_INLINED || depth == MAX_SCOPE_DEPTH || dwarf_child(scope, &child) != 0)
+        return count;
+    do {
+        int tag = dwarf_tag(&child);
+        bool is_function = tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine;
+        if (tag == DW_TAG_namespace) {
+            size_t more = find_functions(&child, pc, found, count, depth + 1);
+            if (more > count)
+                return more;
+        } else if ((is_function || tag == DW_TAG_lexical_block) && dwarf_haspc(&child, pc) > 0) {
+            if (is_function)
+                found[count++] = child;
+            return find_functions(&child, pc, found, count, depth + 1);
+        }
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return count;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word value = 0;
+    dwarf_formudata(dwarf_attr(die, name, &attribute), &value);
+    return value;
+}
+
+static size_t describe(Dwarf_Die *unit, Dwarf_Addr pc, struct place *places)
+{
+    Dwarf_Attribute attribute;
+    struct place place = {.folder = dwarf_formstring(dwarf_attr(unit, DW_AT_comp_dir, &attribute))};
+    Dwarf_Line *line = dwarf_getsrc_die(unit, pc);
+    if (line) {
+        place.file = dwarf_linesrc(line, NULL, NULL);
+        dwarf_lineno(line, &place.line);
+    }
+    places[0] = place;
+
+    Dwarf_Files *files = NULL;
+    dwarf_getsrcfiles(unit, &files, NULL);
+    Dwarf_Die functions[MAX_INLINED];
+    size_t count = find_functions(unit, pc, functions, 0, 0);
+    for (size_t i = 0; i < count; i++) {
+        Dwarf_Die *function = &functions[count - 1 - i];
+        place.function = dwarf_diename(function);
+        places[i] = place;
+        place.file = dwarf_filesrc(files, number_of(function, DW_AT_call_file), NULL, NULL);
+        place.line = (int)number_of(function, DW_AT_call_line);
+    }
+    return count ? count : 1;
+}
+
+size_t source_find(struct source *source, uint64_t address, struct place places[MAX_INLINED])
+{
+    if (!source)
+        return 0;
+    Dwarf_Addr bias;
+    Dwarf_Die *unit = find_unit(source->module, address, &bias);
+    places[0] = (struct place){0};
+    size_t count = unit ? describe(unit, address - bias, places) : 1;
+    if (!places[count - 1].function)
+        places[count - 1].function = dwfl_module_addrname(source->module, address);
+    return count;
+}
+
+char *place_path(const struct place *place)
+{
+    char *path;
+    if (!place->file)
+        return NULL;
+    if (place->file[0] == '/' || !place->folder || place->folder[0] != '/')
+        return strdup(place->file);
+    const char *file = place->file + (strncmp(place->file, "./", 2) == 0 ? 2 : 0);
+    return asprintf(&path, "%s/%s", place->folder, file) < 0 ? NULL : path;
+}
