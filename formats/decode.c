@@ -1,6 +1,6 @@
 #include "formats/decode.h"
 
-#include <glib.h>
+#include <pthread.h>
 
 const uint8_t *decode_batch_header(const uint8_t *at, struct batch_header *header)
 {
@@ -22,7 +22,7 @@ int decode_version(const uint8_t *bytes, size_t size)
         return 0;
     int version = 0;
     size_t at = strlen(prefix);
-    for (; at < strlen(prefix) + 3 && g_ascii_isdigit(bytes[at]); at++)
+    for (; at < strlen(prefix) + 3 && bytes[at] >= '0' && bytes[at] <= '9'; at++)
         version = version * 10 + bytes[at] - '0';
     return memcmp(bytes + at, suffix, sizeof suffix) == 0 ? version : 0;
 }
@@ -36,26 +36,28 @@ int decode_experimental_arguments(int code)
     return counts[code - WIRE_FIRST_EXPERIMENTAL];
 }
 
-static void *describe_arguments(void *table)
+#define AS_SPEC(id, code, ...) [code] = {.arguments = {__VA_ARGS__}, .name = #id},
+static struct event_spec specs[EV_LIMIT] = {TRACE_EVENTS(AS_SPEC)
+                                                AS_SPEC(CPU_SAMPLE, WIRE_CPU_SAMPLE, "stack")};
+#undef AS_SPEC
+
+static void describe_arguments(void)
 {
-    for (struct event_spec *spec = table; spec < (struct event_spec *)table + EV_LIMIT; spec++) {
+    for (struct event_spec *spec = specs; spec < specs + EV_LIMIT; spec++) {
         spec->stack = -1;
         for (const char *name; (name = spec->arguments[spec->count]); spec->count++) {
-            spec->stacks |= g_str_has_suffix(name, "stack") << spec->count;
-            spec->strings |= g_str_has_suffix(name, "_string") << spec->count;
+            spec->stacks |= (strstr(name, "stack") != NULL) << spec->count;
+            spec->strings |= (strstr(name, "_string") != NULL) << spec->count;
             if (strcmp(name, "stack") == 0)
                 spec->stack = (int8_t)spec->count;
         }
     }
-    return table;
 }
 
+/* libweft calls this too, so it does without GLib. */
 const struct event_spec *event_specs(void)
 {
-#define AS_SPEC(id, code, ...) [code] = {.arguments = {__VA_ARGS__}, .name = #id},
-    static struct event_spec table[EV_LIMIT] = {TRACE_EVENTS(AS_SPEC)
-                                                    AS_SPEC(CPU_SAMPLE, WIRE_CPU_SAMPLE, "stack")};
-#undef AS_SPEC
-    static GOnce once = G_ONCE_INIT;
-    return g_once(&once, describe_arguments, table);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, describe_arguments);
+    return specs;
 }

@@ -88,7 +88,8 @@ static char **make_environment(const struct session *session)
         g_autofree char *folder =
             beside ? g_path_get_dirname(session->capture.file.target)
                    : g_canonicalize_filename(options->snapshots ? options->snapshots : ".", NULL);
-        environment = g_environ_setenv(environment, SNAPSHOTS_VARIABLE, folder, options->snapshots);
+        environment =
+            g_environ_setenv(environment, SNAPSHOTS_VARIABLE, folder, options->snapshots != NULL);
     }
     return environment;
 }
