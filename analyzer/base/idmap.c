@@ -1,6 +1,7 @@
 #include "analyzer/base/idmap.h"
 
 #include <glib.h>
+#include <string.h>
 
 static void grow(struct idmap *map)
 {
@@ -45,4 +46,29 @@ void idmap_clear(struct idmap *map)
 {
     g_free(map->entries);
     *map = (struct idmap){0};
+}
+
+void idmap_reset(struct idmap *map)
+{
+    if (map->count <= map->capacity / 64) {
+        idmap_clear(map);
+        return;
+    }
+    memset(map->entries, 0, map->capacity * sizeof *map->entries);
+    map->count = 0;
+}
+
+uint64_t idmap_digest(const void *bytes, size_t size)
+{
+    uint64_t hash = size;
+    for (size_t i = 0; i < size; i += sizeof hash) {
+        uint64_t word = 0;
+        if (size - i >= sizeof word)
+            memcpy(&word, (const char *)bytes + i, sizeof word);
+        else
+            memcpy(&word, (const char *)bytes + i, size - i);
+        hash = (hash ^ word) * 0xff51afd7ed558ccd;
+        hash ^= hash >> 32;
+    }
+    return hash;
 }

@@ -5,6 +5,9 @@
 #include "analyzer/model/pass.h"
 #include "analyzer/model/reasons.h"
 
+/* The records were written on another core. */
+enum { PREFETCH_BYTES = 1024 };
+
 static const enum g_state state_of_status[] = {
     [WIRE_G_RUNNABLE] = G_RUNNABLE,
     [WIRE_G_RUNNING] = G_RUNNING,
@@ -61,18 +64,35 @@ static inline void tell_interval(const struct pass *pass, const struct interval 
         (*s)->interval((*s)->self, interval);
 }
 
-static inline void open_interval(struct pass *pass, struct life *life, struct interval next)
+/* How an interval begins. Unlike a whole interval, it fits in registers. */
+struct start {
+    enum g_state state;
+    enum why why;
+    string_id reason;
+    stack_id stack, waker_stack;
+    uint64_t waker;
+    int32_t p;
+};
+
+static inline void open_interval(struct pass *pass, struct life *life, struct start next)
 {
-    next.g = &life->g;
-    next.begin = next.since = pass->trace->now;
-    next.mark_ns = pass_mark_ns(pass);
-    next.pause_ns = pass_pause_ns(pass);
-    life->g.current = next;
+    struct interval *current = &life->g.current;
+    current->begin = current->since = pass->trace->now;
+    current->mark_ns = pass_mark_ns(pass);
+    current->pause_ns = pass_pause_ns(pass);
+    current->waker = next.waker;
+    current->waker_stack = next.waker_stack;
+    current->stack = next.stack;
+    current->reason = next.reason;
+    current->p = next.p;
+    current->state = next.state;
+    current->why = next.why;
+    current->guessed = current->partial_begin = false;
 }
 
 /* Ends the goroutine's interval, which is in the state `from`, and begins `next`. */
 __attribute__((always_inline)) static inline void change(struct pass *pass, struct life *life,
-                                                         enum g_state from, struct interval next)
+                                                         enum g_state from, struct start next)
 {
     if (*pass->audience.intervals[from]) {
         struct interval ended = life->g.current;
@@ -124,6 +144,7 @@ static struct life *add_life(struct pass *pass, uint32_t slot, uint64_t id)
     life->regions = regions;
     life->is_live = true;
     life->g.id = id;
+    life->g.current.g = &life->g;
     life->g.slot = slot;
     life->g.born = pass->trace->now;
     idmap_put(&pass->slots, id, slot);
@@ -131,7 +152,7 @@ static struct life *add_life(struct pass *pass, uint32_t slot, uint64_t id)
     return life;
 }
 
-static void create(struct pass *pass, const struct record *event, struct interval first)
+static void create(struct pass *pass, const struct record *event, struct start first)
 {
     struct life *parent = pass_life(pass, event->g);
     struct life *life = add_life(pass, event->target, event->args[0]);
@@ -162,7 +183,7 @@ static void destroy(struct pass *pass, struct life *life)
         occupy(pass, current->p, NULL);
     spans_cut_goroutine(pass, life, pass->trace->now);
     pass->trace->alive--;
-    change(pass, life, current->state, (struct interval){.state = G_GONE, .p = NO_P});
+    change(pass, life, current->state, (struct start){.state = G_GONE, .p = NO_P});
     tell_end(pass, life);
     idmap_take(&pass->slots, life->g.id);
     life->is_live = false;
@@ -203,12 +224,14 @@ static void restate(struct pass *pass, const struct record *event)
     struct life *life =
         is_new ? add_life(pass, event->target, event->args[0]) : pass_life(pass, event->target);
     struct interval *current = &life->g.current;
-    struct interval stated = {
-        .state = state_of_status[event->args[2]], .p = event->p, .partial_begin = true};
-    if (is_new)
+    struct start stated = {
+        .state = state_of_status[event->args[2]], .p = event->p};
+    if (is_new) {
         open_interval(pass, life, stated);
-    else if (current->state != stated.state)
+    } else if (current->state != stated.state) {
         change(pass, life, current->state, stated);
+        current->partial_begin = true;
+    }
     if (event->type == EV_GO_STATUS_STACK && !current->stack) {
         current->stack = own_stack(pass, life, event->args[3]);
         guess_why(pass, current);
@@ -231,12 +254,12 @@ static void follow_late(struct pass *pass, const struct record *record)
     }
 }
 
-static inline void wake(struct pass *pass, const struct record *event, struct life *waker,
+__attribute__((always_inline)) static inline void wake(struct pass *pass, const struct record *event, struct life *waker,
                         stack_id stack)
 {
     struct life *life = pass_life(pass, event->target);
     change(pass, life, G_WAITING,
-           (struct interval){.state = G_RUNNABLE,
+           (struct start){.state = G_RUNNABLE,
                              .why = WHY_WOKEN,
                              .stack = life->g.current.stack,
                              .waker = waker ? waker->g.id : 0,
@@ -248,7 +271,7 @@ __attribute__((always_inline)) static inline void
 stop(struct pass *pass, const struct record *event, struct life *life, enum g_state state)
 {
     string_id reason = tables_string(&pass->tables, event->args[0]);
-    struct interval next = {.state = state,
+    struct start next = {.state = state,
                             .why = why_of(pass, reason),
                             .reason = reason,
                             .stack = own_stack(pass, life, event->args[1]),
@@ -268,7 +291,7 @@ __attribute__((always_inline)) static inline void go_on(struct pass *pass,
 {
     change(
         pass, life, from,
-        (struct interval){.state = to, .why = why, .stack = life->g.current.stack, .p = event->p});
+        (struct start){.state = to, .why = why, .stack = life->g.current.stack, .p = event->p});
 }
 
 static void label(struct pass *pass, const struct record *event, struct life *life)
@@ -282,7 +305,7 @@ static void label(struct pass *pass, const struct record *event, struct life *li
     }
 }
 
-static inline void follow(struct pass *pass, const struct record *event)
+__attribute__((always_inline)) static inline void follow(struct pass *pass, const struct record *event)
 {
     struct life *life = pass_life(pass, event->g);
     switch (event->type) {
@@ -306,7 +329,7 @@ static inline void follow(struct pass *pass, const struct record *event)
         break;
     case EV_GO_SYSCALL_BEGIN:
         change(pass, life, G_RUNNING,
-               (struct interval){.state = G_SYSCALL,
+               (struct start){.state = G_SYSCALL,
                                  .stack = own_stack(pass, life, event->args[1]),
                                  .p = event->p});
         break;
@@ -317,13 +340,13 @@ static inline void follow(struct pass *pass, const struct record *event)
         go_on(pass, event, life, G_SYSCALL, G_RUNNABLE, WHY_SYSCALL_RETURNED);
         break;
     case EV_GO_CREATE:
-        create(pass, event, (struct interval){.state = G_RUNNABLE, .why = WHY_CREATED});
+        create(pass, event, (struct start){.state = G_RUNNABLE, .why = WHY_CREATED});
         break;
     case EV_GO_CREATE_BLOCKED:
-        create(pass, event, (struct interval){.state = G_WAITING, .why = WHY_COROUTINE});
+        create(pass, event, (struct start){.state = G_WAITING, .why = WHY_COROUTINE});
         break;
     case EV_GO_CREATE_SYSCALL:
-        create(pass, event, (struct interval){.state = G_SYSCALL});
+        create(pass, event, (struct start){.state = G_SYSCALL});
         break;
     case EV_GO_DESTROY:
     case EV_GO_DESTROY_SYSCALL:
@@ -362,6 +385,7 @@ void lives_follow(struct pass *pass, const struct record *first, const struct re
 {
     struct trace *trace = pass->trace;
     for (const struct record *record = first; record < end; record = record_after(record)) {
+        __builtin_prefetch((const char *)record + PREFETCH_BYTES);
         if (G_UNLIKELY(record->time >= pass->next_edge)) {
             pass_cross_edge(pass, record->time);
             if (pass->phase == AFTER_WINDOW) {
@@ -414,7 +438,7 @@ void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too)
         ended.mark_ns = MIN(ended.mark_ns, ended.end - ended.begin);
         ended.pause_ns = MIN(ended.pause_ns, ended.end - ended.begin);
         ended.partial_end = true;
-        open_interval(pass, life, (struct interval){.state = G_WAITING, .p = NO_P});
+        open_interval(pass, life, (struct start){.state = G_WAITING, .p = NO_P});
         life->g.current.begin = life->g.current.since = ended.end;
         life->g.current.partial_begin = true;
         tell_interval(pass, &ended);

@@ -5,11 +5,15 @@
  * Times are made to rise strictly, by a nanosecond where they would not, as Go's tools do. */
 #include "analyzer/model/order.h"
 
+#include <math.h>
+
 #include "analyzer/model/rules.h"
 #include "formats/decode.h"
 
 /* Real traces retry less than once an event. This bounds what a crafted one can cost. */
 enum { FREE_RETRIES = 1 << 24, RETRIES_PER_BYTE = 64 };
+
+enum { SCALE_BITS = 32 };
 
 struct cursor {
     const uint8_t *at, *end; /* at the arguments of its next event; the end of that batch */
@@ -32,6 +36,7 @@ struct order {
     const struct generation *generation;
     int64_t origin; /* the clock at time 0 */
     int64_t now;
+    uint64_t tick_scale, max_ticks; /* a tick in fixed-point nanoseconds; the most that can pass */
     uint64_t last_number;
     bool after_gap, after_skip;
     bool is_broken; /* this generation has lost events */
@@ -101,10 +106,10 @@ static inline bool peek(struct order *order, struct cursor *cursor, const uint8_
         at = cursor->at;
     }
     cursor->type = *at++;
-    double elapsed = (double)(int64_t)decode_number(&at) * order->generation->tick_ns;
+    uint64_t ticks = decode_number(&at);
     cursor->at = at;
-    if (G_UNLIKELY(!(elapsed >= 0 && elapsed < (double)MAX_TRACE_NS) ||
-                   (cursor->time += (int64_t)elapsed) > MAX_TRACE_NS)) {
+    cursor->time += (int64_t)((unsigned __int128)ticks * order->tick_scale >> SCALE_BITS);
+    if (G_UNLIKELY(ticks > order->max_ticks || cursor->time > MAX_TRACE_NS)) {
         abandon(order, cursor);
         return false;
     }
@@ -359,6 +364,8 @@ static void order_generation(struct order *order, const struct loader *loader)
         add_notice(order, RECORD_GAP, 0, order->now);
     }
     rules_begin_generation(&order->rules, is_first || order->after_gap);
+    order->tick_scale = (uint64_t)ldexp(generation->tick_ns, SCALE_BITS);
+    order->max_ticks = (uint64_t)((double)MAX_TRACE_NS / MAX(generation->tick_ns, 0x1p-10));
     order->is_broken = false;
     order->next_sample = 0;
     order->thread_ids = g_array_new(false, false, sizeof(uint64_t));

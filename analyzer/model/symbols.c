@@ -21,21 +21,6 @@ struct symbols {
     struct pool strings, frames, stacks;
 };
 
-static uint64_t hash_bytes(const char *bytes, size_t size)
-{
-    uint64_t hash = size;
-    for (size_t i = 0; i < size; i += sizeof hash) {
-        uint64_t word = 0;
-        if (size - i >= sizeof word)
-            memcpy(&word, bytes + i, sizeof word);
-        else
-            memcpy(&word, bytes + i, size - i);
-        hash = (hash ^ word) * 0xff51afd7ed558ccd;
-        hash ^= hash >> 32;
-    }
-    return hash;
-}
-
 static const struct blob *pool_get(const struct pool *pool, uint32_t id)
 {
     return g_ptr_array_index(pool->blobs, id);
@@ -43,7 +28,7 @@ static const struct blob *pool_get(const struct pool *pool, uint32_t id)
 
 static uint32_t pool_intern(struct pool *pool, const void *bytes, size_t size)
 {
-    uint64_t hash = hash_bytes(bytes, size);
+    uint64_t hash = idmap_digest(bytes, size);
     for (uint64_t found; (found = idmap_get(&pool->ids, hash)); hash++) {
         const struct blob *blob = pool_get(pool, found - 1);
         if (blob->size == size && memcmp(blob->bytes, bytes, size) == 0)

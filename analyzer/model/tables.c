@@ -26,19 +26,25 @@ static void index_entries(GByteArray *table, uint8_t code, struct idmap *offsets
     }
 }
 
-void tables_clear(struct tables *tables)
+static void forget_generation(struct tables *tables, void (*empty)(struct idmap *))
 {
+    empty(&tables->string_offsets);
+    empty(&tables->stack_offsets);
+    empty(&tables->string_ids);
+    empty(&tables->stack_ids);
     g_clear_pointer(&tables->strings, g_byte_array_unref);
     g_clear_pointer(&tables->stacks, g_byte_array_unref);
-    idmap_clear(&tables->string_offsets);
-    idmap_clear(&tables->stack_offsets);
-    idmap_clear(&tables->string_ids);
-    idmap_clear(&tables->stack_ids);
+}
+
+void tables_clear(struct tables *tables)
+{
+    forget_generation(tables, idmap_clear);
+    idmap_clear(&tables->digests);
 }
 
 void tables_load(struct tables *tables, GByteArray *strings, GByteArray *stacks)
 {
-    tables_clear(tables);
+    forget_generation(tables, idmap_reset);
     tables->strings = strings;
     tables->stacks = stacks;
     index_entries(strings, WIRE_STRING, &tables->string_offsets);
@@ -71,20 +77,33 @@ string_id tables_intern_string(struct tables *tables, uint64_t id)
     return interned;
 }
 
+static stack_id intern_frames(struct symbols *symbols, const struct frame *frames, size_t depth)
+{
+    frame_id ids[MAX_FRAMES];
+    for (size_t i = 0; i < depth; i++)
+        ids[i] = symbols_intern_frame(symbols, frames[i]);
+    return symbols_intern_stack(symbols, (struct stack){ids, depth});
+}
+
+/* Every generation repeats most stacks of the last. A digest finds them in one look-up, where
+ * interning takes one for each frame. */
 stack_id tables_intern_stack(struct tables *tables, uint64_t id)
 {
     size_t depth;
-    frame_id frames[MAX_FRAMES];
+    struct frame frames[MAX_FRAMES];
     const uint8_t *at = find(tables, tables->stacks, &tables->stack_offsets, id, &depth);
     for (size_t i = 0; i < depth; i++) {
-        struct frame frame;
-        frame.pc = decode_number(&at);
-        frame.function = tables_string(tables, decode_number(&at));
-        frame.file = tables_string(tables, decode_number(&at));
-        frame.line = decode_number(&at);
-        frames[i] = symbols_intern_frame(tables->symbols, frame);
+        frames[i].pc = decode_number(&at);
+        frames[i].function = tables_string(tables, decode_number(&at));
+        frames[i].file = tables_string(tables, decode_number(&at));
+        frames[i].line = decode_number(&at);
     }
-    stack_id interned = symbols_intern_stack(tables->symbols, (struct stack){frames, depth});
-    idmap_put(&tables->stack_ids, id, interned + 1);
-    return interned;
+    uint64_t digest = idmap_digest(frames, depth * sizeof *frames);
+    uint64_t known = idmap_get(&tables->digests, digest);
+    if (!known) {
+        known = 1 + intern_frames(tables->symbols, frames, depth);
+        idmap_put(&tables->digests, digest, known);
+    }
+    idmap_put(&tables->stack_ids, id, known);
+    return known - 1;
 }

@@ -16,6 +16,7 @@ struct tables {
     GByteArray *strings, *stacks;
     struct idmap string_offsets, stack_offsets;
     struct idmap string_ids, stack_ids; /* stable id + 1 */
+    struct idmap digests; /* of stacks in all generations, likewise */
 };
 
 /* Takes over the two arrays, and forgets the last generation's. */
