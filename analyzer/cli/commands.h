@@ -9,9 +9,11 @@
     X(leaks) \
     X(diff) \
     X(check) \
+    X(goroutines) \
     X(pprof) \
     X(plot) \
     X(tune) \
+    X(export) \
     X(dump) \
     X(recover) \
     /* end */

@@ -317,7 +317,7 @@ bool loader_next(struct loader *loader, struct generation *generation)
             return false;
         if (loader->lost_place)
             find_place(loader, generation);
-        size_t used = read_batches(loader, generation);
+        size_t used = generation->own_size = read_batches(loader, generation);
         g_byte_array_append(loader->carry, generation->bytes + used, generation->size - used);
     } while (!generation->number && loader->lost_place);
     if (generation->number)

@@ -20,6 +20,7 @@ struct faults {
     bool guessed_clock;      /* the clock's rate was lost, and Go's usual one assumed */
     uint64_t dropped_bytes;  /* decompressed */
     const char *past_limit;  /* fatal: "more than ..." */
+    uint64_t first_unsound;  /* the first generation that is incomplete or follows a hole, or 0 */
     uint64_t future_version; /* fatal: of the container */
 };
 
@@ -44,6 +45,7 @@ struct generation {
 
     uint8_t *bytes;
     size_t size, capacity;
+    size_t own_size; /* the rest was read ahead */
     GByteArray *extras;
     GArray *batches;              /* of events, in the order of the file */
     GArray *samples;              /* sorted by time */

@@ -119,7 +119,7 @@ static bool classify(struct input *input, GError **error)
     size_t size;
     const uint8_t *bytes = unpack_peek(input->unpacker, &size);
     const struct unpack_state *state = unpack_state(input->unpacker);
-    input->head = g_strndup((const char *)bytes, size);
+    input->head = memcpy(g_malloc0(size + 1), bytes, size);
     input->trace.version = decode_version(bytes, size);
     input->kind = input->trace.version ? INPUT_TRACE : INPUT_TEXT;
     if (!input_check(input, error))

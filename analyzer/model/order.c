@@ -387,6 +387,8 @@ static void order_generation(struct order *order, const struct loader *loader)
     else if (order->after_gap)
         drop_vanished(order);
     order->faults->damaged |= order->is_broken && generation->whole;
+    if ((has_gap || order->after_gap) && !order->faults->first_unsound)
+        order->faults->first_unsound = generation->number;
     order->after_gap = has_gap;
     order->after_skip = false;
     order->last_number = generation->number;

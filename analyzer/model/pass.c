@@ -289,7 +289,7 @@ static void warn_of_faults(const struct run *run)
 static bool judge(struct run *run, GError **error)
 {
     struct trace *trace = run->pass.trace;
-    const struct input *input = trace_input(trace);
+    struct input *input = trace_input(trace);
     const struct unpack_state *unpacked = unpack_state(input->unpacker);
     struct faults *faults = &run->faults;
     if (faults->read_to_end || faults->cut) {
@@ -301,6 +301,9 @@ static bool judge(struct run *run, GError **error)
     }
     trace->complete = !faults->cut && !faults->damaged && !run->pass.tables.has_holes;
     trace->dropped_bytes = faults->dropped_bytes;
+    input->first_unsound = faults->first_unsound;
+    if (!input->first_unsound && run->pass.tables.has_holes)
+        input->first_unsound = run->loader.last_number;
 
     if (!input_check(input, error))
         return false;

@@ -16,6 +16,8 @@ struct input {
     struct unpacker *unpacker;
     char *head; /* the first bytes, as a string */
 
+    uint64_t first_unsound; /* as in struct faults, from the last pass */
+
     GPtrArray *subscribers; /* of the next pass */
     int passes;             /* begun so far */
     struct pass *pass;      /* the one under way */
