@@ -4,7 +4,7 @@
 
 #include "runtime/sched/sched.h"
 
-/* In nanoseconds. Only tests change them, before weft_run. */
+/* In nanoseconds. Only tests change them, before the first allocation. */
 extern HIDDEN struct caretaker_periods {
     int64_t release, collect;
 } caretaker_periods;
