@@ -7,6 +7,7 @@
  * unscanned without a P. */
 #include "runtime/gc/barrier.h"
 
+#include "runtime/debug/sanitizer.h"
 #include "runtime/gc/bits.h"
 #include "runtime/gc/checkmark.h"
 #include "runtime/gc/hooks.h"
@@ -69,7 +70,9 @@ void weft_stored_late(const void *old, const void *value)
 void *weft_exchange(const void *const *slot, const void *value)
 {
     struct m *m = runtime_enter();
+    sanitizer_release(slot);
     const void *old = barrier_exchange(m, slot, value);
+    sanitizer_acquire(slot);
     runtime_leave(m);
     return (void *)old;
 }
@@ -78,8 +81,10 @@ bool weft_compare_and_swap(const void *const *slot, const void *old, const void 
 {
     struct m *m = runtime_enter();
     checkmark_store(slot);
+    sanitizer_release(slot);
     bool swapped = __atomic_compare_exchange_n((const void **)slot, &old, value, false,
                                                __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+    sanitizer_acquire(slot);
     if (swapped)
         shade_both(m, old, value);
     runtime_leave(m);

@@ -1,5 +1,6 @@
 /* Cleanups. The sweeper queues those of dead objects, and one goroutine at a time runs the queue.
  * It is an ordinary one that ends with the queue, so a cleanup that blocks shows in a dump. */
+#include "runtime/debug/sanitizer.h"
 #include "runtime/gc/alloc.h"
 #include "runtime/gc/span.h"
 
@@ -35,15 +36,18 @@ static void cleanup_free(struct cleanup *cleanup)
     free(cleanup);
 }
 
+/* A cleanup comes after every use of its object, which ThreadSanitizer has no way to know. */
 static void run_cleanups(void *unused)
 {
     (void)unused;
+    sanitizer_ignore_begin();
     for (struct gc_watch *due = NULL; due || (due = take_due());) {
         struct cleanup *cleanup = CONTAINER_OF(due, struct cleanup, watch);
         due = due->next;
         cleanup->fn(weft_handle_get(cleanup->arg));
         cleanup_free(cleanup);
     }
+    sanitizer_ignore_end();
 }
 
 /* If no goroutine can be started, the queue waits for the next death. */

@@ -9,6 +9,7 @@
 #include "runtime/arch/arch.h"
 #include "runtime/base/lock.h"
 #include "runtime/debug/fatal.h"
+#include "runtime/debug/sanitizer.h"
 #include "runtime/os/os.h"
 #include "runtime/os/reserve.h"
 
@@ -54,6 +55,7 @@ static bool reserve(void)
         char *bitmaps = base + count * page_bytes;
         if (!os_commit(bitmaps, 2 * bitmap_bytes))
             return false;
+        sanitizer_keep(base, bitmaps); /* objects may hold the only pointers to malloc'ed memory */
         arena.base = base;
         arena.spans = (struct span *)(base + count * HEAP_PAGE);
         arena.heads = (_Atomic uint32_t *)(arena.spans + count);

@@ -48,3 +48,4 @@ mutant "handles as roots" $gc/handles.c '/ranges_add\(m, &block->range\);/d'
 empty='1i #include "runtime/gc/hooks.h"\n#define gc_add_root_range(r) ((r)->bytes = 0, gc_add_root_range(r))'
 mutant "channel buffers as roots" runtime/chan/chan.c "$empty"
 mutant "timers as roots" runtime/timer/public.c "$empty"
+mutant "contexts as roots" runtime/context/context.c "$empty"

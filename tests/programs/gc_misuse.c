@@ -79,7 +79,8 @@ static void recover(void)
     weft_set_gc_percent(-1);
     weft_ref *blocks = WEFT_NEW_ARRAY(weft_ref_type, MOST);
     int count = 0;
-    for (char *block; count < MOST && (block = weft_try_new_array(&weft_byte_type, BYTES)); count++) {
+    for (char *block; count < MOST && (block = weft_try_new_array(&weft_byte_type, BYTES));
+         count++) {
         block[0] = 1;
         WEFT_STORE(blocks[count], block);
     }

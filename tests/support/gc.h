@@ -15,15 +15,15 @@ static inline void expect_on_line(bool holds, int line)
 }
 
 /* Followed by the body, which runs on 2 Ps with GODEBUG set to `debug`. */
-#define GOROUTINE_TEST(name, debug)                                                        \
-    static void name##_main(void *);                                                       \
-    START_TEST(name)                                                                       \
-    {                                                                                      \
-        setenv("GODEBUG", debug, 1);                                                       \
-        run_on(2, name##_main, NULL);                                                      \
+#define GOROUTINE_TEST(name, debug)                                                         \
+    static void name##_main(void *);                                                        \
+    START_TEST(name)                                                                        \
+    {                                                                                       \
+        setenv("GODEBUG", debug, 1);                                                        \
+        run_on(2, name##_main, NULL);                                                       \
         ck_assert_msg(!first_failed_line, "not as expected on line %d", first_failed_line); \
-    }                                                                                      \
-    END_TEST                                                                               \
+    }                                                                                       \
+    END_TEST                                                                                \
     static void name##_main(__attribute__((unused)) void *unused)
 
 #define CHECKED_TEST(name) GOROUTINE_TEST(name, "clobberfree=1,gccheckmark=1")

@@ -55,8 +55,9 @@ struct place {
     WEFT_ROOT(struct node) root;
     weft_handle *handle;
     weft_timer *timer;
+    weft_context *context;
     struct held *on_stack; /* of a parked goroutine */
-    uint64_t root_id, handle_id, timer_id;
+    uint64_t root_id, handle_id, timer_id, context_id;
 };
 
 static struct place places[PLACES];
@@ -175,6 +176,15 @@ static struct held swap_with_handle(struct place *place, struct held held)
     return old;
 }
 
+static struct held swap_with_context(struct place *place, struct held held)
+{
+    struct held old = {weft_context_value(place->context, place), place->context_id};
+    weft_context_free(place->context);
+    place->context = held.node ? weft_context_with_value(NULL, place, held.node) : NULL;
+    place->context_id = held.id;
+    return old;
+}
+
 /* A node is put on another's stack only when new, and so is taken from there at most once. */
 static struct held swap_with_stack(struct mutator *self, struct place *place)
 {
@@ -237,7 +247,9 @@ static void use_place(struct mutator *self, struct held *hand)
     struct place *place = &places[pick(self, PLACES)];
     weft_mutex_lock(&place->lock);
     uint64_t kind = pick(self, 32);
-    if (kind < 8)
+    if (kind < 4)
+        *hand = swap_with_context(place, take(hand));
+    else if (kind < 10)
         *hand = swap_with_root(place, take(hand));
     else if (kind < 16)
         *hand = swap_with_handle(place, take(hand));
@@ -322,6 +334,7 @@ static void empty_places(void)
     for (struct place *place = places; place < places + PLACES; place++) {
         check(swap_with_root(place, (struct held){0}));
         check(swap_with_handle(place, (struct held){0}));
+        check(swap_with_context(place, (struct held){0}));
         check(swap_with_timer(NULL, place, false));
     }
     for (struct held held; weft_chan_len(buffered) && weft_chan_recv(buffered, &held);)

@@ -31,7 +31,8 @@ static inline void step_init(void)
     sigaction(SIGTRAP, &action, NULL);
 }
 
-/* Nothing between these two may park. ThreadSanitizer delays signals, so under it they do nothing. */
+/* Nothing between these two may park. ThreadSanitizer delays signals, so under it they do nothing.
+ */
 static NOINLINE void step_then_preempt(int instructions)
 {
     if (sanitizer_finds_races())
@@ -42,5 +43,6 @@ static NOINLINE void step_then_preempt(int instructions)
 
 static NOINLINE void step_stop(void)
 {
-    steps_left = 0;
+    if (!sanitizer_finds_races())
+        steps_left = 0;
 }

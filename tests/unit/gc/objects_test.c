@@ -92,7 +92,8 @@ CHECKED_TEST(every_size_is_zeroed_aligned_and_apart_when_reused)
 {
     for (int round = 0; round < 2; round++) {
         unsigned char *last = NULL;
-        for (size_t size = 1, last_size = 0; size < 300000; last_size = size, size += 1 + size / 40) {
+        for (size_t size = 1, last_size = 0; size < 300000;
+             last_size = size, size += 1 + size / 40) {
             unsigned char *bytes = weft_new_bytes(size);
             EXPECT((uintptr_t)bytes % 16 == 0 && !bytes[0] && !memcmp(bytes, bytes + 1, size - 1));
             memset(bytes, (unsigned char)size | 1, size);
@@ -111,7 +112,10 @@ static WEFT_TYPE(aligned_type, struct aligned);
 CHECKED_TEST(a_types_alignment_is_kept)
 {
     for (size_t count = 1; count < 200; count++)
-        EXPECT(((uintptr_t)WEFT_NEW(aligned_type) | (uintptr_t)WEFT_NEW_ARRAY(aligned_type, count)) % 256 == 0);
+        EXPECT(
+            ((uintptr_t)WEFT_NEW(aligned_type) | (uintptr_t)WEFT_NEW_ARRAY(aligned_type, count)) %
+                256 ==
+            0);
 }
 
 CHECKED_TEST(an_impossible_size_is_refused_and_the_heap_goes_on)
@@ -230,7 +234,8 @@ static void *allocate_by_handles(void *unused)
 CHECKED_TEST(a_plain_thread_allocates_through_handles)
 {
     pthread_t thread;
-    EXPECT(!pthread_create(&thread, NULL, allocate_by_handles, NULL) && !pthread_join(thread, NULL));
+    EXPECT(!pthread_create(&thread, NULL, allocate_by_handles, NULL) &&
+           !pthread_join(thread, NULL));
     EXPECT(read_stats().num_gc > 1);
 }
 

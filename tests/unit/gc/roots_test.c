@@ -1,5 +1,5 @@
-/* Each kind of root keeps an object alive by itself. There is one object in the heap, known only by a
- * disguised address; a goroutine puts it in the root under test, and the count of objects tells
+/* Each kind of root keeps an object alive by itself. There is one object in the heap, known only by
+ * a disguised address; a goroutine puts it in the root under test, and the count of objects tells
  * whether it lives. tests/matrix/gc-compilers.sh runs this under each compiler and -O level. */
 #include "tests/support/run.h"
 
@@ -238,6 +238,21 @@ static void free_timer(void *unused)
 }
 ROOT_TEST(a_timers_argument, .hold = in_timer, .let_go = free_timer)
 
+static weft_context *context;
+
+static void in_context(void *unused)
+{
+    (void)unused;
+    context = weft_context_with_value(NULL, &context, reveal(0));
+}
+
+static void free_context(void *unused)
+{
+    (void)unused;
+    weft_context_free(context);
+}
+ROOT_TEST(a_contexts_value, .hold = in_context, .let_go = free_context)
+
 static int pipe_ends[2];
 
 static void in_read(void *unused)
@@ -346,7 +361,7 @@ TEST_MAIN(a_parked_stack, an_interior_pointer, an_interior_pointer_to_a_large_ob
           a_pointer_past_the_end, a_pointer_past_the_end_of_a_large_object,
           a_register_of_a_preempted_goroutine, a_vector_register_of_a_preempted_goroutine,
           a_store_through_out_into_another_stack, a_channel_buffer, a_parked_send,
-          goroutine_local_storage, a_timers_argument, the_buffer_of_a_blocked_read,
-          the_buffer_of_a_raw_system_call, a_handle, a_root_in_memory_that_moves,
-          the_argument_of_a_goroutine_that_has_not_run,
+          goroutine_local_storage, a_timers_argument, a_contexts_value,
+          the_buffer_of_a_blocked_read, the_buffer_of_a_raw_system_call, a_handle,
+          a_root_in_memory_that_moves, the_argument_of_a_goroutine_that_has_not_run,
           plain_globals_and_thread_locals_are_not_roots)

@@ -33,7 +33,8 @@ WEFT_IMPLEMENT(box_type, box_, area, equal, scaled);
 static WEFT_TYPE(box_pointer_type, struct box *);
 WEFT_IMPLEMENT(box_pointer_type, box_, area);
 
-struct empty {};
+struct empty {
+};
 static WEFT_TYPE(empty_type, struct empty);
 static WEFT_TYPE(byte_type, int8_t);
 
@@ -50,7 +51,8 @@ CHECKED_TEST(assertions_tell_types_and_interfaces_apart)
 {
     struct box box = {.width = 4, .height = 5};
     shape value = WEFT_MUST(WEFT_BOX(box_pointer_type, &box), shape), null = {0};
-    EXPECT(WEFT_IS(value, box_pointer_type) && !WEFT_IS(value, box_type) && !WEFT_IS(null, box_type));
+    EXPECT(WEFT_IS(value, box_pointer_type) && !WEFT_IS(value, box_type) &&
+           !WEFT_IS(null, box_type));
     EXPECT(WEFT_UNBOX(value, box_pointer_type) == &box);
     EXPECT(WEFT_UNBOX(WEFT_BOX(box_type, box), box_type).height == 5);
     for (int twice = 0; twice < 2; twice++)
