@@ -19,7 +19,12 @@ void print_error(const char *format, ...)
         length = sizeof text;
         text[length - 1] = '\n';
     }
-    for (int done = 0; done < length;) {
+    print_bytes(text, length > 0 ? length : 0);
+}
+
+void print_bytes(const char *text, size_t length)
+{
+    for (size_t done = 0; done < length;) {
         long written = OS_CALL(SYS_write, STDERR_FILENO, text + done, length - done);
         if (written < 0 && written != -EINTR)
             return;

@@ -174,6 +174,10 @@ void world_pause(struct m *m);
 void world_wait(struct m *m, struct p *p);
 void world_wake_sleepers(void);
 
+/* For a program that is dying: stops all the threads that it can, for good. Takes no lock and needs
+ * no P, and `self` may be null. */
+void world_freeze(const struct m *self);
+
 /* sysmon.c */
 bool sysmon_start(void);
 bool sysmon_is_asleep(void);

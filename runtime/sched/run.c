@@ -91,7 +91,7 @@ static weft_status queue_first_goroutine(void *arg)
     g->parent_id = g->created_at = 0;
     sanitizer_release(g);
     lock_acquire(&sched.lock);
-    g_reset(g, g_new_ids(1), G_UNBOUND);
+    g_reset(g, sched.main_id = g_new_ids(1), G_UNBOUND);
     store_release(&g->status, G_RUNNABLE);
     g_ring_push(&sched.global, g);
     lock_release(&sched.lock);

@@ -129,6 +129,12 @@ void world_start(struct m *m);
 size_t g_slot_count(void);
 struct g *g_slot(size_t index);
 
+/* The function that the program started the goroutine with; null for a foreign thread's. */
+static inline uintptr_t g_start_function(const struct g *g)
+{
+    return (uintptr_t)(g->id == sched.main_id ? sched.main_fn : g->fn);
+}
+
 /* The lowest address of the stack of a goroutine that has one. */
 char *g_stack_limit(const struct g *g);
 

@@ -154,7 +154,7 @@ struct m {
     _Atomic uint32_t syscalls; /* brackets begun */
     _Atomic uint8_t preempt_cause;
     uint8_t preempts_put_off;
-    bool spinning, idle, woken_to_spin;
+    bool spinning, idle, woken_to_spin, seized_for_good;
     bool borrowed_p; /* see finish.c */
     _Atomic bool straggling;
     char *dead_stack; /* of an unusual size, to free once the thread is off it */
@@ -186,6 +186,7 @@ struct sched {
     _Atomic uint32_t scan_epoch; /* the collector moves it on to have every stack scanned */
     _Atomic uint32_t detours;
     bool async_preempt;
+    uint64_t main_id;
     void (*main_fn)(void *); /* what weft_run was given; its goroutine starts in run_program */
     int cpus;
     const struct poller *_Atomic poller;

@@ -18,6 +18,7 @@ enum {
     NUDGE_AGAIN = 200 * MICROSECOND,
     /* Most pauses end this soon, and then their threads need no waking. */
     PAUSE_SPIN = 100 * MICROSECOND,
+    FREEZE_PATIENCE = SECOND,
 };
 
 static void await_start(struct m *m)
@@ -157,4 +158,32 @@ void world_wake_sleepers(void)
 {
     atomic_store(&sched.stopping, WORLD_STOPPING);
     os_wake(&sched.stopping, INT_MAX);
+}
+
+/* Seizes the thread for good, or returns false if it is still on its way to standing still. */
+static bool freeze(struct m *m)
+{
+    if (!m->seized_for_good && m->g && !m_is_asked(m, M_FOREIGN) && m_seize(m)) {
+        m->seized_for_good = true;
+        store_relaxed(&m->g->m, m);
+        m_signal_seized(m);
+    }
+    return m->seized_for_good ? load_acquire(&m->frozen) != NULL
+                              : !m->g || m_is_asked(m, M_FOREIGN);
+}
+
+void world_freeze(const struct m *self)
+{
+    atomic_store(&sched.stopping, WORLD_STOPPING_WITH_SLEEPERS);
+    for (int64_t give_up = os_now() + FREEZE_PATIENCE; os_now() < give_up; os_nap(MILLISECOND)) {
+        bool still = true;
+        for (struct m *m = load_acquire(&sched.all_ms); m; m = m->all_link) {
+            if (m != self && load_acquire(&m->alive)) {
+                still &= freeze(m);
+                m_ask(m, M_PAUSE);
+            }
+        }
+        if (still)
+            return;
+    }
 }

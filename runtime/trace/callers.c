@@ -10,13 +10,15 @@ enum { MAX_THREAD_STACK = 8 << 20, STACK_BASE_BYTES = 16 };
 
 extern void *__libc_stack_end;
 
-/* The top of the goroutine's stack if `sp` is in it, or 0. Its slot may be changing hands. */
+/* The top of the goroutine's stack if `sp` is in it or has just overflowed it, or 0. Its slot may
+ * be changing hands. */
 static inline uintptr_t goroutine_top(const struct g *g, uintptr_t sp)
 {
     const volatile struct g *changing = g;
     const char *top = changing->stack_top;
     int order = changing->stack_order;
-    bool holds = sp < (uintptr_t)top && sp >= (uintptr_t)stack_limit(top, order);
+    bool holds =
+        sp < (uintptr_t)top && sp >= (uintptr_t)stack_limit(top, order) - STACK_GUARD_BYTES;
     return holds && changing->stack_top == top ? (uintptr_t)top : 0;
 }
 
@@ -31,12 +33,10 @@ static uintptr_t thread_top(uintptr_t sp)
 
 static inline void add_start(struct callers *callers, const struct g *g)
 {
-    /* Nothing made the first goroutine, whose function only wraps the program's. */
-    void (*start)(void *) = g->created_at ? g->fn : sched.main_fn;
     if (g->flags & G_FOREIGN)
         return;
     callers->flags |= STACK_HAS_START | (g->flags & G_SYSTEM ? STACK_SYSTEM : 0);
-    callers->pcs[callers->count++] = (uintptr_t)start + 1;
+    callers->pcs[callers->count++] = g_start_function(g) + 1;
 }
 
 static inline void walk_goroutine(struct callers *callers, const struct g *g,
