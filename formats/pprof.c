@@ -1,9 +1,219 @@
 #include "formats/pprof.h"
 
+#include <search.h>
 #include <stdlib.h>
+#include <string.h>
 #include <zlib.h>
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8 };
+#include "formats/pprof.pb-c.h"
+
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, MAPPING_ID = 1 };
+
+/* Owns its items. */
+struct list {
+    void **items;
+    size_t count, capacity;
+};
+
+struct pprof {
+    Pprof__Profile message;
+    Pprof__ValueType types[PPROF_MAX_VALUES], *type_list[PPROF_MAX_VALUES], period_type;
+    Pprof__Mapping mapping, *mapping_list[1];
+    struct list texts, functions, locations, samples;
+    void *text_tree, *function_tree; /* for tsearch */
+    bool failed;
+};
+
+struct text {
+    const char *characters;
+    int64_t index;
+};
+
+struct location {
+    Pprof__Location message;
+    Pprof__Line line, *line_list[1];
+};
+
+/* Its labels, their list and its locations follow it. */
+struct sample {
+    Pprof__Sample message;
+    int64_t values[PPROF_MAX_VALUES];
+};
+
+static void *add_item(struct pprof *pprof, struct list *list, size_t bytes)
+{
+    if (list->count == list->capacity) {
+        size_t capacity = 2 * list->capacity + 64;
+        void **items = reallocarray(list->items, capacity, sizeof *items);
+        if (items)
+            *list = (struct list){items, list->count, capacity};
+    }
+    void *item = list->count < list->capacity ? malloc(bytes) : NULL;
+    if (item)
+        list->items[list->count++] = item;
+    pprof->failed |= !item;
+    return item;
+}
+
+static int compare_texts(const void *left, const void *right)
+{
+    return strcmp(((const struct text *)left)->characters,
+                  ((const struct text *)right)->characters);
+}
+
+static int64_t text_index(struct pprof *pprof, const char *characters)
+{
+    struct text key = {characters ? characters : "", (int64_t)pprof->texts.count};
+    struct text **known = tfind(&key, &pprof->text_tree, compare_texts);
+    if (known)
+        return (*known)->index;
+    size_t bytes = strlen(key.characters) + 1;
+    struct text *text = add_item(pprof, &pprof->texts, sizeof *text + bytes);
+    if (!text)
+        return 0;
+    *text = (struct text){memcpy(text + 1, key.characters, bytes), key.index};
+    pprof->failed |= !tsearch(text, &pprof->text_tree, compare_texts);
+    return text->index;
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const Pprof__Function *a = left, *b = right;
+    int64_t order = a->name != b->name ? a->name - b->name : a->filename - b->filename;
+    return (order > 0) - (order < 0);
+}
+
+static uint64_t function_id(struct pprof *pprof, const char *name, const char *file)
+{
+    Pprof__Function key = PPROF__FUNCTION__INIT;
+    key.id = pprof->functions.count + 1;
+    key.name = text_index(pprof, name);
+    key.filename = text_index(pprof, file);
+    Pprof__Function **known = tfind(&key, &pprof->function_tree, compare_functions);
+    if (known)
+        return (*known)->id;
+    Pprof__Function *function = add_item(pprof, &pprof->functions, sizeof *function);
+    if (!function)
+        return 0;
+    *function = key;
+    pprof->failed |= !tsearch(function, &pprof->function_tree, compare_functions);
+    return function->id;
+}
+
+static Pprof__ValueType *set_type(struct pprof *pprof, Pprof__ValueType *to, struct pprof_type type)
+{
+    pprof__value_type__init(to);
+    to->type = text_index(pprof, type.name);
+    to->unit = text_index(pprof, type.unit);
+    return to;
+}
+
+static void set_mapping(struct pprof *pprof, const char *program)
+{
+    Pprof__Mapping *mapping = pprof->mapping_list[0] = &pprof->mapping;
+    pprof__mapping__init(mapping);
+    mapping->id = MAPPING_ID;
+    mapping->memory_limit = UINT64_MAX;
+    mapping->filename = text_index(pprof, program);
+    mapping->has_functions = mapping->has_filenames = true;
+    mapping->has_line_numbers = mapping->has_inline_frames = true;
+    pprof->message.mapping = pprof->mapping_list;
+    pprof->message.n_mapping = 1;
+}
+
+struct pprof *pprof_new(const struct pprof_head *head)
+{
+    struct pprof *pprof = calloc(1, sizeof *pprof);
+    if (!pprof)
+        return NULL;
+    Pprof__Profile *message = &pprof->message;
+    pprof__profile__init(message);
+    text_index(pprof, "");
+    message->sample_type = pprof->type_list;
+    for (size_t i = 0; i < PPROF_MAX_VALUES && head->types[i].name; i++)
+        pprof->type_list[message->n_sample_type++] =
+            set_type(pprof, &pprof->types[i], head->types[i]);
+    message->default_sample_type = text_index(pprof, head->default_type);
+    message->period_type = set_type(pprof, &pprof->period_type, head->period_type);
+    message->period = head->period;
+    message->time_nanos = head->time_ns;
+    message->duration_nanos = head->duration_ns;
+    set_mapping(pprof, head->program);
+    return pprof;
+}
+
+static void free_list(struct list *list)
+{
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+}
+
+static void leave_to_list(void *item)
+{
+    (void)item;
+}
+
+void pprof_free(struct pprof *pprof)
+{
+    if (!pprof)
+        return;
+    tdestroy(pprof->text_tree, leave_to_list);
+    tdestroy(pprof->function_tree, leave_to_list);
+    free_list(&pprof->texts);
+    free_list(&pprof->functions);
+    free_list(&pprof->locations);
+    free_list(&pprof->samples);
+    free(pprof);
+}
+
+uint64_t pprof_add_location(struct pprof *pprof, uint64_t address, const char *function,
+                            const char *file, int64_t line)
+{
+    struct location *location = add_item(pprof, &pprof->locations, sizeof *location);
+    if (!location)
+        return 0;
+    *location = (struct location){PPROF__LOCATION__INIT, PPROF__LINE__INIT, {&location->line}};
+    location->line.function_id = function_id(pprof, function, file);
+    location->line.line = line;
+    location->message.id = pprof->locations.count;
+    location->message.mapping_id = MAPPING_ID;
+    location->message.address = address;
+    location->message.line = location->line_list;
+    location->message.n_line = 1;
+    return location->message.id;
+}
+
+static Pprof__Label *set_label(struct pprof *pprof, Pprof__Label *to, struct pprof_label label)
+{
+    pprof__label__init(to);
+    to->key = text_index(pprof, label.key);
+    to->str = label.text ? text_index(pprof, label.text) : 0;
+    to->num = label.number;
+    return to;
+}
+
+void pprof_add_sample(struct pprof *pprof, const uint64_t *locations, size_t depth,
+                      const int64_t *values, const struct pprof_label *labels, size_t label_count)
+{
+    size_t label_bytes = label_count * (sizeof(Pprof__Label) + sizeof(Pprof__Label *));
+    struct sample *sample =
+        add_item(pprof, &pprof->samples, sizeof *sample + label_bytes + depth * sizeof *locations);
+    if (!sample)
+        return;
+    Pprof__Sample *message = &sample->message;
+    Pprof__Label *label_room = (Pprof__Label *)(sample + 1);
+    pprof__sample__init(message);
+    message->n_value = pprof->message.n_sample_type;
+    message->value = memcpy(sample->values, values, message->n_value * sizeof *values);
+    message->label = (Pprof__Label **)(label_room + label_count);
+    for (size_t i = 0; i < label_count; i++)
+        if (labels[i].text ? *labels[i].text : labels[i].number)
+            message->label[message->n_label++] = set_label(pprof, &label_room[i], labels[i]);
+    message->location_id = (uint64_t *)(message->label + label_count);
+    while (message->n_location_id < depth)
+        message->location_id[message->n_location_id++] = *locations++;
+}
 
 static bool write_gzipped(uint8_t *bytes, size_t size, FILE *out)
 {
@@ -23,10 +233,30 @@ static bool write_gzipped(uint8_t *bytes, size_t size, FILE *out)
     return result == Z_STREAM_END;
 }
 
-bool pprof_write(const Pprof__Profile *profile, FILE *out)
+static bool write_message(const Pprof__Profile *message, FILE *out)
 {
-    uint8_t *packed = malloc(pprof__profile__get_packed_size(profile) + 1);
-    bool written = packed && write_gzipped(packed, pprof__profile__pack(profile, packed), out);
+    uint8_t *packed = malloc(pprof__profile__get_packed_size(message) + 1);
+    bool written = packed && write_gzipped(packed, pprof__profile__pack(message, packed), out);
     free(packed);
+    return written;
+}
+
+bool pprof_write(struct pprof *pprof, FILE *out)
+{
+    Pprof__Profile message = pprof->message;
+    message.sample = (Pprof__Sample **)pprof->samples.items;
+    message.n_sample = pprof->samples.count;
+    message.location = (Pprof__Location **)pprof->locations.items;
+    message.n_location = pprof->locations.count;
+    message.function = (Pprof__Function **)pprof->functions.items;
+    message.n_function = pprof->functions.count;
+    message.n_string_table = pprof->texts.count;
+    message.string_table = pprof->failed ? NULL : calloc(pprof->texts.count, sizeof(char *));
+    if (!message.string_table)
+        return false;
+    for (size_t i = 0; i < pprof->texts.count; i++)
+        message.string_table[i] = (char *)((struct text *)pprof->texts.items[i])->characters;
+    bool written = write_message(&message, out);
+    free(message.string_table);
     return written;
 }
