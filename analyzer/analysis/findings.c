@@ -24,11 +24,14 @@ static double duration_ns(const struct findings *findings)
     return (double)(findings->trace->end - findings->trace->begin);
 }
 
-static bool has_finding(const struct findings *findings, const char *name)
+static bool is_found(const struct findings *findings, enum cause cause)
 {
-    for (guint i = 0; i < findings->list->len; i++)
-        if (strcmp(finding_name(&g_array_index(findings->list, struct finding, i)), name) == 0)
+    for (guint i = 0; i < findings->list->len; i++) {
+        const struct finding *found = &g_array_index(findings->list, struct finding, i);
+        if (found->cause ? cause_family(found->cause->cause) == cause_family(cause)
+                         : found->kind == FINDING_HOLDUP && cause == CAUSE_PAUSE)
             return true;
+    }
     return false;
 }
 
@@ -95,7 +98,7 @@ static void find_holdup(struct findings *findings)
 static void add_cause(struct findings *findings, enum finding_kind kind,
                       const struct explanation *explanation, const struct weighed_cause *cause)
 {
-    if (!has_finding(findings, cause_name(cause->cause)))
+    if (!is_found(findings, cause->cause))
         add(findings, (struct finding){kind, .explanation = explanation, .cause = cause});
 }
 

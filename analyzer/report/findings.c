@@ -121,6 +121,31 @@ static char *steady_sentence(const struct explanation *explanation,
                            word_cause(cause->cause), blame);
 }
 
+static char *waits_sentence(const struct explanation *explanation,
+                            const struct weighed_cause *cause)
+{
+    const struct trace *trace = explanation->work->trace;
+    const struct evidence *piece = cause->evidence_count ? cause->evidence : &cause->usual;
+    g_autofree char *times = findings_times_clause(explanation);
+    g_autofree char *blame = word_blame(trace->symbols, &piece->example);
+    double waiting =
+        share_of((double)explanation->unit->latency.total, (double)(trace->end - trace->begin));
+    return g_strdup_printf("On average %.1f goroutines are held back by %s, and %s. The largest "
+                           "piece: %s.",
+                           waiting, word_cause(cause->cause), times, blame);
+}
+
+static char *slowness_sentence(const struct finding *finding)
+{
+    if (finding->explanation->unit->type == UNIT_WAIT)
+        return waits_sentence(finding->explanation, finding->cause);
+    if (finding->kind == FINDING_STEADY)
+        return steady_sentence(finding->explanation, finding->cause);
+    if (finding->cause->cause == CAUSE_MARK_PHASE)
+        return mark_phase_sentence(finding->explanation, finding->cause);
+    return tail_sentence(finding->explanation, finding->cause);
+}
+
 static char *holdup_sentence(const struct symbols *symbols, const struct holdup *holdup)
 {
     const struct pause *longest = &holdup->longest;
@@ -143,13 +168,11 @@ static struct wording word_slowness(const struct findings *findings, const struc
     g_autofree char *unit = unit_option(explanation->unit), *word = text_shell_word(unit);
     const struct weighed_cause *cause = finding->cause;
     bool is_phase = cause->cause == CAUSE_MARK_PHASE;
-    return (struct wording){
-        is_phase ? "the GC's mark phase" : word_cause(cause->cause), word_advice(cause->cause),
-        finding->kind == FINDING_STEADY ? steady_sentence(explanation, cause)
-        : is_phase                      ? mark_phase_sentence(explanation, cause)
-                                        : tail_sentence(explanation, cause),
-        explanation == findings->explanation ? g_strdup("explain")
-                                             : g_strconcat("explain --unit ", word, NULL)};
+    return (struct wording){is_phase ? "the GC's mark phase" : word_cause(cause->cause),
+                            word_advice(cause->cause), slowness_sentence(finding),
+                            explanation == findings->explanation
+                                ? g_strdup("explain")
+                                : g_strconcat("explain --unit ", word, NULL)};
 }
 
 static struct wording word_finding(const struct findings *findings, const struct finding *finding)

@@ -8,7 +8,6 @@ enum {
     MOST_SAMPLES = 24, /* of the Ps, in one wait */
     SAMPLE_GAP_NS = 50 * MICROSECOND,
     IDLE_GAP_NS = 100 * MICROSECOND,
-    HOG_NS = 5 * MILLISECOND,
     RECENT_BLAMES = 24, /* that a new one may be merged with */
 };
 
@@ -50,8 +49,8 @@ static enum cause cause_through(struct actor edge, enum cause cause)
     if (edge.doing == DOING_LOCK)
         return CAUSE_LOCK;
     bool by_outside = cause == CAUSE_NETWORK || cause == CAUSE_SYSCALL;
-    if (cause == CAUSE_TOO_FEW_PROCS || cause == CAUSE_HOST ||
-        (by_outside && edge.doing == DOING_RECEIVE))
+    if (cause == CAUSE_TOO_FEW_PROCS ||
+        ((by_outside || cause == CAUSE_HOST) && edge.doing == DOING_RECEIVE))
         return cause;
     return CAUSE_CHANNEL;
 }
@@ -83,6 +82,17 @@ static void charge(struct walk *walk, const struct route *route, struct actor ac
     g_array_append_val(blames, blame);
 }
 
+/* A hog runs in long bursts by habit, and not because the host once set its thread aside. Work like
+ * the case's own is only load, unless the long bursts are the odd ones among it. */
+static bool is_hog(const struct walk *walk, string_id group)
+{
+    const GArray *all = walk->history->habits;
+    const struct habits *habits =
+        group < all->len ? &g_array_index(all, struct habits, group) : NULL;
+    return habits && habits->long_ns > habits->running_ns / 2 &&
+           (group != walk->group || habits->long_bursts < habits->bursts / 10);
+}
+
 static enum cause cause_of_tenure(const struct walk *walk, const struct tenure *tenure)
 {
     if (tenure->doing == DOING_ASSIST)
@@ -92,10 +102,8 @@ static enum cause cause_of_tenure(const struct walk *walk, const struct tenure *
     int64_t ns = MIN(tenure->end, walk->history->trace->now) - tenure->begin;
     if (tenure->doing == DOING_SYSCALL)
         return ns > IDLE_GAP_NS ? CAUSE_SYSCALL : CAUSE_TOO_FEW_PROCS;
-    /* Work like the case's own is load, unless one piece of it takes a whole time slice. */
-    bool hogs = tenure->group == walk->group ? tenure->preempted && ns >= HOG_NS
-                                             : tenure->preempted || ns >= HOG_NS;
-    return hogs ? CAUSE_CPU_HOG : CAUSE_TOO_FEW_PROCS;
+    return tenure->in_long_burst && is_hog(walk, tenure->group) ? CAUSE_CPU_HOG
+                                                                : CAUSE_TOO_FEW_PROCS;
 }
 
 /* What held `p` at `time`, or null if it was free. */

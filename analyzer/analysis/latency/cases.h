@@ -1,4 +1,4 @@
-/* Which cases of a unit are kept. For work.c alone. */
+/* What work.c, cases.c and choice.c share. */
 #pragma once
 
 #include "analyzer/analysis/latency/work.h"
@@ -8,3 +8,6 @@ void unit_free(void *unit);
 
 /* Counts the case, and keeps it if it is slow or is drawn. */
 void unit_add(struct work_unit *unit, const struct work_case *one);
+
+/* Sorts the units by type, and then by the time spent in them. */
+void work_rank(struct work *work);

@@ -13,8 +13,7 @@ bool cause_is_collector(enum cause cause)
            cause == CAUSE_MARK_PHASE;
 }
 
-/* Causes with one remedy are weighed together against the others. */
-static enum cause family_of(enum cause cause)
+enum cause cause_family(enum cause cause)
 {
     if (cause_is_collector(cause))
         return CAUSE_ASSIST;
@@ -195,28 +194,43 @@ static double rank_causes(struct explanation *self)
     double families[CAUSE_COUNT] = {0}, runner_up = 0;
     for (int i = 0; i < CAUSE_COUNT; i++) {
         self->causes[i].cause = i;
-        families[family_of(i)] += extra_ns(self->causes[i].time);
+        families[cause_family(i)] += extra_ns(self->causes[i].time);
     }
     qsort(self->causes, CAUSE_COUNT, sizeof *self->causes, most_extra_first);
     int lead = 0;
     for (int i = 1; i < CAUSE_COUNT; i++)
-        if (families[family_of(self->causes[i].cause)] >
-            families[family_of(self->causes[lead].cause)])
+        if (families[cause_family(self->causes[i].cause)] >
+            families[cause_family(self->causes[lead].cause)])
+            lead = i;
+    /* The queue that a hog leaves behind takes a while to drain. */
+    for (int i = lead + 1; i < CAUSE_COUNT && self->causes[lead].cause == CAUSE_TOO_FEW_PROCS; i++)
+        if (self->causes[i].cause == CAUSE_CPU_HOG &&
+            extra_ns(self->causes[i].time) > extra_ns(self->causes[lead].time) / 2)
             lead = i;
     struct weighed_cause first = self->causes[lead];
     memmove(self->causes + 1, self->causes, lead * sizeof first);
     self->causes[0] = first;
     for (enum cause i = 0; i < CAUSE_COUNT; i++)
-        if (i != family_of(first.cause))
+        if (i != cause_family(first.cause))
             runner_up = MAX(runner_up, families[i]);
-    self->lead_share = MIN(share_of(families[family_of(first.cause)], extra_ns(self->total)), 1);
+    self->lead_share = MIN(share_of(families[cause_family(first.cause)], extra_ns(self->total)), 1);
     return runner_up;
 }
 
-/* The least time that is worth a finding. A thread that the kernel has set aside looks the same in
- * a trace as one that computes or oversleeps, so those causes need the most. */
+/* Whether the Ps are short as a rule. After a hiccup of the host, any program queues for them. */
+static bool is_short_of_procs(const struct explanation *self)
+{
+    const struct trace *trace = self->work->trace;
+    double capacity_ns = (double)(trace->end - trace->begin) * trace->procs;
+    return (double)self->work->history->running_ns >= 0.6 * capacity_ns ||
+           self->parts[PART_SCHED].typical_ns >= self->total.typical_ns / 2;
+}
+
+/* The least extra time that is worth a finding. A thread that the kernel has set aside looks the
+ * same in a trace as one that computes or oversleeps, so those causes need the most. */
 static double least_telling_ns(const struct explanation *self, enum cause cause)
 {
+    double easily_faked_ns = MAX(20 * MILLISECOND, 8 * self->noise_ns);
     switch (cause) {
     case CAUSE_ASSIST:
     case CAUSE_MARKING:
@@ -224,11 +238,13 @@ static double least_telling_ns(const struct explanation *self, enum cause cause)
         return MAX(2 * MILLISECOND, 2 * self->noise_ns);
     case CAUSE_RUNNING:
     case CAUSE_SLEEP:
-        return MAX(20 * MILLISECOND, 8 * self->noise_ns);
+        return MAX(easily_faked_ns, 9 * self->total.typical_ns);
     case CAUSE_HOST:
     case CAUSE_UNKNOWN:
         return INFINITY;
     default:
+        if (cause == CAUSE_TOO_FEW_PROCS && !is_short_of_procs(self))
+            return easily_faked_ns;
         return MAX(3 * MILLISECOND, 3 * self->noise_ns);
     }
 }
@@ -244,21 +260,43 @@ static enum judgement judge(const struct explanation *self, double runner_up_ns)
     return lead_ns < least_telling_ns(self, self->causes[0].cause) ? JUDGED_NOISE : JUDGED_CLEAR;
 }
 
-/* Running, sleeping and waiting a little for the outside are what requests are made of. */
-static const struct weighed_cause *find_steady(const struct explanation *self)
+/* The same for a typical case, which the host's jitter hardly touches. Running, sleeping and
+ * waiting a little for an answer are what requests are made of. */
+static double least_steady_ns(const struct weighed_cause *cause)
 {
-    for (const struct weighed_cause *at = self->causes; at < self->causes + CAUSE_COUNT; at++) {
-        double least_ns = least_telling_ns(self, at->cause);
-        if (at->cause == CAUSE_NETWORK || at->cause == CAUSE_SYSCALL ||
-            (at->cause == CAUSE_CHANNEL && at->usual.example.edge.doing != DOING_SEND))
-            least_ns = MAX(least_ns, 20 * MILLISECOND);
-        if (at->cause != CAUSE_RUNNING && at->cause != CAUSE_SLEEP &&
-            at->time.typical_ns >= MAX(least_ns, 0.6 * self->total.typical_ns))
-            return at;
+    switch (cause->cause) {
+    case CAUSE_RUNNING:
+    case CAUSE_SLEEP:
+    case CAUSE_HOST:
+    case CAUSE_UNKNOWN:
+        return INFINITY;
+    case CAUSE_NETWORK:
+    case CAUSE_SYSCALL:
+        return 15 * MILLISECOND;
+    case CAUSE_CHANNEL:
+        return cause->usual.example.edge.doing == DOING_SEND ? MILLISECOND : 15 * MILLISECOND;
+    case CAUSE_LOCK:
+        return 100 * MICROSECOND;
+    case CAUSE_TOO_FEW_PROCS:
+        return 3 * MILLISECOND;
+    default:
+        return MILLISECOND;
     }
-    return NULL;
 }
 
+static const struct weighed_cause *find_steady(const struct explanation *self)
+{
+    const struct weighed_cause *most = self->causes;
+    for (const struct weighed_cause *at = most; at < self->causes + CAUSE_COUNT; at++)
+        if (at->time.typical_ns > most->time.typical_ns)
+            most = at;
+    double family_ns = 0;
+    for (const struct weighed_cause *at = self->causes; at < self->causes + CAUSE_COUNT; at++)
+        family_ns += cause_family(at->cause) == cause_family(most->cause) ? at->time.typical_ns : 0;
+    return family_ns >= MAX(least_steady_ns(most), 0.6 * self->total.typical_ns) ? most : NULL;
+}
+
+/* How long the worst twentieth of the stalls last. */
 static double host_noise_ns(const struct work *work)
 {
     const struct histogram *stalls = &work->history->stalls;

@@ -83,5 +83,8 @@ void explanation_free(struct explanation *explanation);
 
 bool cause_is_collector(enum cause cause);
 
+/* The same for causes that are weighed together against the others. */
+enum cause cause_family(enum cause cause);
+
 /* The case's weightiest blame within its weightiest cause, and that cause's time. */
 const struct blame *case_main_blame(const struct work_case *one, int64_t *cause_ns);

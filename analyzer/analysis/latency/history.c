@@ -7,12 +7,14 @@
 enum {
     BRIEF_GAP_NS = 100 * MICROSECOND, /* between two goroutines on a P that never went idle */
     LONGEST_BLINDNESS_NS = 20 * MILLISECOND, /* sysmon preempts and polls by then */
+    LONG_BURST_NS = 5 * MILLISECOND,
     LEAST_LATENESS_NS = 200 * MICROSECOND,
 };
 
 struct kept {
     step_id latest; /* first, for history_latest */
     stack_id assist_stack;
+    int64_t burst_ns;
     int32_t held; /* 1 + the P on which it has an open tenure, or 0 */
     bool counted_ready, assisting;
 };
@@ -165,6 +167,25 @@ static inline void begin_tenure(struct history *history, struct kept *kept,
     history->occupied++;
 }
 
+static inline void note_burst(struct history *history, struct kept *kept, const struct goroutine *g,
+                              struct tenure *tenure)
+{
+    if (G_UNLIKELY(g->group >= history->habits->len))
+        g_array_set_size(history->habits, g->group + 1);
+    struct habits *habits = &g_array_index(history->habits, struct habits, g->group);
+    int64_t ns = tenure->end - tenure->begin, before_ns = kept->burst_ns;
+    bool goes_on = g->current.why == WHY_PREEMPTED;
+    history->running_ns += ns;
+    habits->running_ns += ns;
+    habits->bursts += before_ns == 0;
+    if (before_ns + ns >= LONG_BURST_NS) {
+        habits->long_ns += before_ns < LONG_BURST_NS ? before_ns + ns : ns;
+        habits->long_bursts += before_ns < LONG_BURST_NS;
+    }
+    tenure->in_long_burst = goes_on || before_ns + ns >= LONG_BURST_NS;
+    kept->burst_ns = goes_on ? before_ns + ns : 0;
+}
+
 static inline void end_tenure(struct history *history, struct kept *kept, const struct goroutine *g,
                               enum why why)
 {
@@ -174,7 +195,8 @@ static inline void end_tenure(struct history *history, struct kept *kept, const 
         return;
     vacate(history, tenure);
     tenure->group = g->group;
-    tenure->preempted = g->current.why == WHY_PREEMPTED && !history->trace->paused;
+    if (tenure->doing == DOING_RUN)
+        note_burst(history, kept, g, tenure);
     if ((why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE) ||
         (g->system && history->trace->marking))
         tenure->doing = DOING_MARK;
@@ -426,6 +448,7 @@ struct history *history_new(struct trace *trace, uint32_t capacity)
     history->steps = g_new0(struct step, capacity);
     history->pauses = g_array_new(false, false, sizeof(struct pause));
     history->long_pauses = g_array_new(false, false, sizeof(struct pause));
+    history->habits = g_array_new(false, true, sizeof(struct habits));
     history->marks = g_array_new(false, false, sizeof(struct period));
     history->stall_begin = -1;
     places_init(&history->places, trace->symbols);
@@ -440,6 +463,7 @@ void history_free(struct history *history)
             g_array_unref(history->tenures[p]);
     g_array_unref(history->pauses);
     g_array_unref(history->long_pauses);
+    g_array_unref(history->habits);
     g_array_unref(history->marks);
     histogram_clear(&history->stalls);
     places_clear(&history->places);

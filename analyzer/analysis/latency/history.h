@@ -47,7 +47,13 @@ struct tenure {
     string_id group;
     stack_id stack; /* at its end */
     uint8_t doing;
-    bool preempted;
+    bool in_long_burst; /* or else cut short by a preemption, and so perhaps in one */
+};
+
+/* How a group uses its Ps. A burst is all the running from one wait or yield to the next. */
+struct habits {
+    int64_t running_ns, long_ns;
+    uint64_t bursts, long_bursts;
 };
 
 struct period {
@@ -88,7 +94,8 @@ struct history {
     GArray *long_pauses;        /* from all of the trace; in the end, the longest first */
     GArray *marks;              /* of struct period, in order */
 
-    int64_t mark_ns; /* in all of the trace */
+    GArray *habits;              /* of struct habits, by group */
+    int64_t mark_ns, running_ns; /* in all of the trace */
 
     /* How long goroutines stayed ready while a P was free: the host's doing, not the program's. */
     struct histogram stalls;

@@ -7,8 +7,7 @@
 #include "analyzer/base/units.h"
 
 enum {
-    MOST_UNITS = 300,   /* of one type; the rest count as one */
-    FEWEST_TURNS = 100, /* of a loop that is no mere chore */
+    MOST_UNITS = 300, /* of one type; the rest count as one */
     MOST_MATCHES = 1000,
     SHORTEST_WAIT_NS = 20 * MICROSECOND, /* that is a case of a UNIT_WAIT */
 };
@@ -30,19 +29,10 @@ struct kept {
     /* The wait that is taken for its idle one: the outermost that it has been seen in. */
     uint32_t idle_place, idle_rank;
     stack_id idle_stack;
-    bool in_turn, only_polled;
+    bool idles_on_socket, in_turn;
+    enum g_state just_left; /* how it was idle, until it waits for anything again; then G_RUNNING */
     int64_t turn_begin;
 };
-
-const char *unit_type_name(enum unit_type type)
-{
-    return (const char *[]){"task", "region", "goroutine", "loop", "wait"}[type];
-}
-
-char *unit_option(const struct work_unit *unit)
-{
-    return g_strconcat(unit_type_name(unit->type), ":", unit->name, NULL);
-}
 
 static struct work_unit *unit_for(struct finder *finder, enum unit_type type, uint32_t id,
                                   string_id name)
@@ -133,8 +123,13 @@ static void on_goroutine_end(void *self, const struct goroutine *g)
     struct finder *finder = self;
     if (g->preexisting || g->system || g->current.state != G_GONE)
         return;
-    struct work_case one = case_of(finder, g, g->born);
-    add_annotated(finder, unit_for(finder, UNIT_GOROUTINE, g->group, g->group), one);
+    struct work_unit *unit = unit_for(finder, UNIT_GOROUTINE, g->group, g->group);
+    const struct goroutine *parent = trace_goroutine(finder->work.trace, g->parent);
+    if (parent && parent->group != g->group) {
+        unit->nested++;
+        unit->parent_group = parent->group;
+    }
+    add_annotated(finder, unit, case_of(finder, g, g->born));
 }
 
 /* Lower for a wait that is likelier to be a wait for work. 0 if it cannot be one. */
@@ -148,33 +143,44 @@ static uint32_t idle_rank(enum why why, const struct place *place)
     return handicaps[why] && place->depth ? 4u * place->depth + handicaps[why] : 0;
 }
 
-/* A read that finds data at once does not park, but it ends a turn all the same. */
+static void end_turn(struct finder *finder, const struct kept *kept, const struct goroutine *g)
+{
+    struct work_unit *unit = unit_for(finder, UNIT_LOOP, kept->idle_place, g->group);
+    struct work_case one = case_of(finder, g, kept->turn_begin);
+    unit->idle_stack = kept->idle_stack;
+    unit->serves_socket = kept->idles_on_socket;
+    unit_add(unit, &one);
+}
+
+/* A read that finds data at once does not park, but it ends a turn all the same. One that finds
+ * none parks and then reads again, and those three make one wait. */
 static void enter_wait(struct finder *finder, struct kept *kept, const struct goroutine *g)
 {
     const struct interval *wait = &g->current;
     const struct place *place = places_get(&finder->work.history->places, wait->stack);
     uint32_t rank = idle_rank(wait->why, place);
     if (rank && (!kept->idle_rank || rank < kept->idle_rank)) {
-        *kept = (struct kept){kept->last_task_end, place->id, rank, .idle_stack = wait->stack};
-    } else if (place->id != kept->idle_place) {
-        kept->only_polled = false;
-    } else if (kept->in_turn) {
-        kept->in_turn = false;
-        if (kept->only_polled && wait->state == G_WAITING)
-            return;
-        struct work_unit *unit = unit_for(finder, UNIT_LOOP, place->id, g->group);
-        struct work_case one = case_of(finder, g, kept->turn_begin);
-        unit->idle_stack = kept->idle_stack;
-        unit_add(unit, &one);
+        *kept = (struct kept){kept->last_task_end, place->id, rank, wait->stack,
+                              .idles_on_socket = wait->why == WHY_NETWORK};
+        return;
     }
+    bool is_idle = place->id == kept->idle_place;
+    bool same_wait = kept->just_left != G_RUNNING && kept->just_left != wait->state;
+    kept->just_left = G_RUNNING;
+    if (!is_idle || !kept->in_turn || (same_wait && wait->state == G_SYSCALL))
+        return;
+    kept->in_turn = false;
+    if (!same_wait)
+        end_turn(finder, kept, g);
 }
 
 static void leave_wait(struct finder *finder, struct kept *kept, const struct interval *wait)
 {
-    if (places_get(&finder->work.history->places, wait->stack)->id != kept->idle_place)
+    if (kept->in_turn ||
+        places_get(&finder->work.history->places, wait->stack)->id != kept->idle_place)
         return;
     kept->in_turn = true;
-    kept->only_polled = wait->state == G_SYSCALL;
+    kept->just_left = wait->state;
     kept->turn_begin = wait->end;
 }
 
@@ -194,90 +200,12 @@ static void count_wait(struct finder *finder, const struct interval *wait)
     }
 }
 
-static bool is_asked_for(const struct work *work, const struct work_unit *unit, bool exactly)
-{
-    const char *asked = work->request.unit, *type = unit_type_name(unit->type);
-    if (work->request.by_trace_id && !unit->matched->len)
-        return false;
-    if (!asked || !unit->latency.count)
-        return unit->latency.count > 0;
-    size_t length = strlen(type);
-    if (strncmp(asked, type, length) == 0 && !asked[length])
-        return true;
-    if (strncmp(asked, type, length) == 0 && asked[length] == ':')
-        asked += length + 1;
-    return exactly ? strcmp(unit->name, asked) == 0 : strstr(unit->name, asked) != NULL;
-}
-
-/* Whether its cases can pass for requests. */
-static bool is_plausible(const struct work *work, const struct work_unit *unit)
-{
-    /* net/http starts this beside each request, to wait on the socket until the request is done. */
-    static const char watcher[] = "net/http.(*connReader).backgroundRead";
-    int64_t duration_ns = work->trace->now - work->trace->begin;
-    return unit->latency.count >= (unit->type == UNIT_LOOP ? FEWEST_TURNS : FEWEST_CASES) &&
-           unit->type != UNIT_WAIT && strcmp(unit->name, watcher) != 0 &&
-           (unit->type < UNIT_GOROUTINE ||
-            histogram_quantile(&unit->latency, 0.1) < duration_ns / 4);
-}
-
-struct candidate {
-    struct work_unit *unit;
-    int tier;
-};
-
-static int likeliest_first(const void *left, const void *right)
-{
-    const struct candidate *a = left, *b = right;
-    int64_t a_ns = a->unit->latency.total, b_ns = b->unit->latency.total;
-    return a->tier != b->tier ? a->tier - b->tier : (a_ns < b_ns) - (a_ns > b_ns);
-}
-
-/* By type, and then by the time spent in it. But one that is rare beside the others is a chore and
- * not the work, unless the program itself marked it. */
-static void rank_units(struct work *work)
-{
-    guint count = work->units->len;
-    g_autofree struct candidate *candidates = g_new(struct candidate, count);
-    uint64_t most[UNIT_TYPES] = {0};
-    for (guint i = 0; i < count; i++) {
-        struct work_unit *unit = work->units->pdata[i];
-        bool plausible = is_plausible(work, unit);
-        candidates[i] =
-            (struct candidate){unit, 2 * (int)(unit->type + (plausible ? 0 : UNIT_TYPES))};
-        most[unit->type] = MAX(most[unit->type], plausible ? unit->latency.count : 0);
-    }
-    for (guint i = 0; i < count; i++) {
-        const struct work_unit *unit = candidates[i].unit;
-        if (unit->type == UNIT_GOROUTINE && unit->latency.count * 100 < most[UNIT_LOOP])
-            candidates[i].tier += 3;
-        else if (unit->latency.count * 20 < most[unit->type])
-            candidates[i].tier++;
-    }
-    qsort(candidates, count, sizeof *candidates, likeliest_first);
-    for (guint i = 0; i < count; i++)
-        work->units->pdata[i] = candidates[i].unit;
-}
-
-struct work_unit *work_choose(const struct work *work)
-{
-    bool free_choice = !work->request.unit && !work->request.by_trace_id;
-    for (int exactly = 1; exactly >= 0; exactly--)
-        for (guint i = 0; i < work->units->len; i++)
-            if (free_choice ? is_plausible(work, work->units->pdata[i])
-                            : is_asked_for(work, work->units->pdata[i], exactly))
-                return work->units->pdata[i];
-    struct work_unit *first = work->units->pdata[0];
-    bool is_scarce = first->type != UNIT_WAIT && first->latency.count < FEWEST_CASES;
-    return free_choice && is_scarce ? first : NULL;
-}
-
 /* Blames the cases that may be wanted in the end, while the history still holds them. */
 static void review(struct finder *finder)
 {
     enum { RIVALS = 3 };
     struct work *work = &finder->work;
-    rank_units(work);
+    work_rank(work);
     const struct work_unit *chosen = work_choose(work);
     for (guint i = 0; i < work->units->len; i++) {
         struct work_unit *unit = work->units->pdata[i];
@@ -313,7 +241,7 @@ static void on_interval(void *self, const struct interval *ended)
 
 static void on_finish(void *self)
 {
-    rank_units(self);
+    work_rank(self);
 }
 
 struct work *work_new(struct trace *trace, struct work_request request)

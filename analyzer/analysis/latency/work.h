@@ -25,7 +25,12 @@ struct work_unit {
     enum unit_type type;
     const char *name;
     stack_id idle_stack; /* of a loop */
+    bool serves_socket;  /* a loop that idles on the network */
     struct histogram latency;
+
+    /* Of goroutines: how many ended before their parent, and the group of the last such parent. */
+    uint64_t nested;
+    string_id parent_group;
 
     /* Each of struct work_case. */
     GArray *worst;   /* the very slowest */
