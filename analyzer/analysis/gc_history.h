@@ -66,8 +66,8 @@ struct gc_history {
     } log;
 
     struct {
-        /* The heap before the first whole cycle and the goal then, and the heap at the end. */
-        uint64_t first_heap_bytes, first_goal_bytes, last_heap_bytes;
+        /* The heap and its goal before the first whole cycle, and at the end. */
+        uint64_t first_heap_bytes, first_goal_bytes, last_heap_bytes, last_goal_bytes;
         uint64_t most_goroutines;
         int64_t running_ns, runnable_ns; /* of the program's own goroutines */
         int64_t limiter_ns;              /* only weft records it */

@@ -192,6 +192,7 @@ static void on_finish(void *self)
     if (!history->traced.last_heap_bytes)
         history->traced.last_heap_bytes = size_from(trace->heap_bytes);
     history->totals.procs = MAX(history->totals.procs, (uint32_t)MAX(trace->procs, 1));
+    history->traced.last_goal_bytes = trace->heap_goal_bytes;
     history->complete = trace->complete;
 
     gc_history_trim(history);

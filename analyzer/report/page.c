@@ -113,7 +113,8 @@ static void print_text_row(const struct page *page, char **cells, const char *al
 void page_table(struct page *page, const char *aligns)
 {
     g_autoptr(GPtrArray) rows = g_steal_pointer(&page->rows);
-    g_autofree long *widths = g_new0(long, strlen(aligns));
+    long widths[PAGE_MOST_COLUMNS] = {0};
+    g_assert(strlen(aligns) <= PAGE_MOST_COLUMNS);
     for (unsigned r = 0; r < rows->len; r++) {
         char **cells = rows->pdata[r];
         for (size_t i = 0; aligns[i] && cells[i]; i++)
@@ -121,7 +122,7 @@ void page_table(struct page *page, const char *aligns)
     }
     for (unsigned r = 0; r < rows->len; r++) {
         char **cells = rows->pdata[r];
-        bool blank = !r && !*cells[0] && !*cells[1];
+        bool blank = !r && g_strv_equal((const char *const *)cells, (const char *[]){"", "", NULL});
         if (page->markdown)
             print_markdown_row(page, cells);
         else if (!blank)

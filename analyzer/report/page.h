@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+enum { PAGE_MOST_COLUMNS = 12 };
+
 struct page {
     FILE *out;
     bool markdown;
@@ -23,6 +25,6 @@ void page_item(struct page *page, const char *lead, const char *text);
 /* Adds a row of cells parted by tabs. A cell from an input must have been through text_safe. */
 void page_row(struct page *page, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* Prints the rows, of two cells or more. The first is the header, which may be blank. `aligns` has
+/* Prints the rows, the first as the header; one of two empty cells is none. `aligns` has
  * an 'l' or an 'r' for each column. */
 void page_table(struct page *page, const char *aligns);

@@ -5,11 +5,6 @@
 
 enum { MOST_PAYERS = 5, CALLERS_SHOWN = 2 };
 
-static double figure_of(const struct prediction *prediction, enum figure figure)
-{
-    return prediction->figures[figure].value;
-}
-
 static void print_recording(struct page *page, const struct tuning *tuning)
 {
     const struct gc_history *history = tuning->history;

@@ -22,11 +22,6 @@
 #define UNCOUNTED_SHARE 0.1
 enum { LEAST_UNCOUNTED_BYTES = 16 * MIB };
 
-static double figure_of(const struct prediction *prediction, enum figure figure)
-{
-    return prediction->figures[figure].value;
-}
-
 /* To three digits or so, and a whole number of MiB. */
 static uint64_t round_size(double bytes, double (*direction)(double))
 {

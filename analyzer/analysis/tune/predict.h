@@ -17,6 +17,11 @@ struct prediction {
     bool thrashes; /* the limit leaves the heap hardly any room */
 };
 
+static inline double figure_of(const struct prediction *prediction, enum figure figure)
+{
+    return prediction->figures[figure].value;
+}
+
 struct predictor {
     struct workload workload;
     struct outcome measured;    /* what the recording itself shows */

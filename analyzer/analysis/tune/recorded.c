@@ -277,11 +277,11 @@ static void infer_from_peaks(const struct gc_history *history, const struct gc_r
 static void infer(const struct gc_history *history, const struct gc_run *run,
                   struct recorded *recorded)
 {
-    g_autofree struct evidence *evidence = g_new0(struct evidence, 1);
+    struct evidence *evidence = &(struct evidence){0};
     gather(history, run, evidence);
     if (!evidence->count) {
         uint64_t goal = run->count ? run->cycles[run->count - 1].line.goal_bytes
-                                   : history->trace->heap_goal_bytes;
+                                   : history->traced.last_goal_bytes;
         if (goal == PACER_OFF || (!goal && history->trace))
             infer_from_peaks(history, run, recorded);
         else

@@ -74,6 +74,16 @@ static bool begins_with_process(const struct builder *builder, const struct gc_c
     return goal && goal <= least && builder->recorded->settings.limit_bytes == PACER_OFF;
 }
 
+/* How far the heap would grow after the last of these cycles: as before it, in step with what is
+ * live. */
+static double next_growth(const struct gc_cycle *cycles, size_t count)
+{
+    const struct gctrace_cycle *last = &cycles[count - 1].line;
+    uint64_t live_before = cycles[count > 1 ? count - 2 : 0].line.live_bytes;
+    return bytes_between(live_before, last->start_bytes) * (double)(last->live_bytes + MIB) /
+           (double)(live_before + MIB);
+}
+
 /* A log says nothing of the time before its first cycle and after its last. It is taken to have
  * begun half way between two cycles, and to end anywhere short of the next. */
 static void add_stretch(const struct builder *builder, const struct gc_cycle *cycles, size_t count)
@@ -113,11 +123,7 @@ static void add_stretch(const struct builder *builder, const struct gc_cycle *cy
 
     double tail = bytes_between(last->live_bytes, history->traced.last_heap_bytes);
     if (!history->trace && cycle_is_paced(builder->run, &cycles[count - 1]))
-        tail = share_of((double)last->live_bytes + MIB,
-                        count > 1 ? (double)cycles[count - 2].line.live_bytes + MIB
-                                  : (double)last->live_bytes + MIB) *
-               bytes_between(count > 1 ? cycles[count - 2].line.live_bytes : last->live_bytes,
-                             last->start_bytes);
+        tail = next_growth(cycles, count);
     tail += bytes_between(last->start_bytes, last->end_bytes);
     add_end_point(workload->points, point, at + tail, end);
     g_array_append_val(workload->stretches, stretch);
@@ -135,7 +141,7 @@ static void add_cycleless_trace(const struct builder *builder)
     const double mark_ns_per_byte = 1;
     const struct gc_history *history = builder->history;
     struct workload *workload = builder->workload;
-    uint64_t gogc = builder->recorded->settings.gogc, goal = history->trace->heap_goal_bytes;
+    uint64_t gogc = builder->recorded->settings.gogc, goal = history->traced.last_goal_bytes;
     double heap = (double)history->traced.first_heap_bytes, live = heap;
     if (goal && gogc != PACER_OFF)
         live = MIN(heap, (double)goal / (1 + (double)gogc / 100));
