@@ -9,3 +9,7 @@ endef
 $(foreach name,$(SAMPLES),$(eval $(call sample,$(name))))
 
 PRODUCTS += $(SAMPLES:%=$(BUILD)/samples/%)
+
+.PHONY: demo
+demo: $(CLI) $(BUILD)/samples/cache
+	@samples/demo $(BUILD)

@@ -83,33 +83,36 @@ static bool is_cheap(const struct tuning *tuning, const struct prediction *predi
     return prediction->cpu_share <= CHEAP_CPU_SHARE && prediction->mark_share <= CHEAP_MARK_SHARE;
 }
 
-static void add_option(struct tuning *tuning, struct pacer_settings settings)
+/* Returns the share of its cycles that the limit paces. */
+static double add_option(struct tuning *tuning, struct pacer_settings settings)
 {
     struct prediction option = predict(&tuning->predictor, settings);
     g_array_append_val(tuning->options, option);
+    return share_of(figure_of(&option, FIGURE_LIMIT_CYCLES), figure_of(&option, FIGURE_CYCLES));
 }
 
-/* Under a limit that already paces the program, and no container size, the limit is the knob. */
+/* Under a limit that already paces the program, and no container size, the limit is the knob.
+ * Either list ends where the other setting takes over. */
 static void list_options(struct tuning *tuning)
 {
     static const uint64_t percents[] = {50, 100, 150, 200, 300, 400, 600, 800, 1600, 3200, 6400};
     static const double factors[] = {1.25, 1.5, 2, 2.5, 4, 8};
-    struct pacer_settings now = tuning->current.settings;
+    struct pacer_settings option = tuning->current.settings;
     if (tuning->limit_bound && !tuning->request.memory_bytes) {
-        double base = MAX((double)now.limit_bytes, limit_leaving(tuning, SAFE_ROOM) / factors[0]);
-        for (size_t i = 0; i < G_N_ELEMENTS(factors); i++)
-            add_option(tuning,
-                       (struct pacer_settings){now.gogc, round_size(base * factors[i], ceil)});
+        double base =
+            MAX((double)option.limit_bytes, limit_leaving(tuning, SAFE_ROOM) / factors[0]);
+        for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
+            option.limit_bytes = round_size(base * factors[i], ceil);
+            if (add_option(tuning, option) == 0)
+                break;
+        }
         return;
     }
-    uint64_t memory = tuning->request.memory_bytes;
+    if (tuning->request.memory_bytes)
+        option.limit_bytes = limit_within(tuning->request.memory_bytes);
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
-        add_option(tuning, (struct pacer_settings){percents[i], memory ? limit_within(memory)
-                                                                       : now.limit_bytes});
-        /* From here on a higher GOGC changes nothing. */
-        const struct prediction *last = &g_array_index(tuning->options, struct prediction, i);
-        if (percents[i] > PACER_DEFAULT_GOGC &&
-            figure_of(last, FIGURE_LIMIT_CYCLES) >= 0.97 * figure_of(last, FIGURE_CYCLES))
+        option.gogc = percents[i];
+        if (add_option(tuning, option) >= 0.97 && option.gogc > PACER_DEFAULT_GOGC)
             break;
     }
 }
@@ -151,6 +154,13 @@ static void append_memory_terms(GString *reason, const struct tuning *tuning)
 {
     const struct prediction *advised = &tuning->advised;
     uint64_t memory = tuning->request.memory_bytes, limit = advised->settings.limit_bytes;
+    uint64_t recorded = tuning->current.settings.limit_bytes;
+    if (!memory && !tuning->history->stated.has_limit && limit > recorded) {
+        g_string_append_printf(reason,
+                               " The present limit is only estimated, at %s: if yours is higher, "
+                               "raise it by %s instead.",
+                               BYTES(recorded), BYTES(limit - recorded));
+    }
     if (memory) {
         g_string_append_printf(reason,
                                " The limit leaves %s of the container for memory that the "
@@ -189,8 +199,9 @@ static void advise_change(struct tuning *tuning, const struct prediction *advise
     char *verdict =
         saving > 0.01 || !tuning->request.memory_bytes
             ? g_strdup_printf("%s: about %.0f%% less GC CPU, for %s %s memory.",
-                              tuning->limit_bound ? "Raise the memory limit"
-                                                  : "Let the heap grow further",
+                              advised->settings.limit_bytes > now->settings.limit_bytes
+                                  ? "Raise the memory limit"
+                                  : "Let the heap grow further",
                               100 * saving, BYTES(fabs(price)), price < 0 ? "less" : "more")
             : g_strdup_printf("Set a memory limit: the process would not fit safely in %s.",
                               BYTES(tuning->request.memory_bytes));

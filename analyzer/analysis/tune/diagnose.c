@@ -42,7 +42,7 @@ static char *check_limit(const struct tuning *tuning)
     if (!tuning->limit_bound)
         return NULL;
     return g_strdup_printf("The limit set the goal of %u of %u cycles, at up to %s of live heap. "
-                           "Raising GOGC changes nothing.",
+                           "A higher GOGC would not change those.",
                            tuning->recorded->limit_cycles, tuning->recorded->paced_cycles,
                            BYTES(tuning->history->totals.live_max_bytes));
 }

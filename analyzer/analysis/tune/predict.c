@@ -86,7 +86,9 @@ void predictor_init(struct predictor *predictor, const struct gc_history *histor
             comparable ? CLAMP(measured[figure] / own[figure].value, 0.5, 2) : 1;
     }
     predictor->correction[FIGURE_MEMORY] = MAX(predictor->correction[FIGURE_PEAK_HEAP], 1);
-    measured[FIGURE_MEMORY] = own[FIGURE_MEMORY].value * predictor->correction[FIGURE_MEMORY];
+    measured[FIGURE_MEMORY] =
+        measured[FIGURE_PEAK_HEAP] + own[FIGURE_MEMORY].value - own[FIGURE_PEAK_HEAP].value;
+    predictor->limit_share = share_of(own[FIGURE_LIMIT_CYCLES].value, own[FIGURE_CYCLES].value);
 
     double coarseness = history->trace ? 0 : share_of(0.15 * MIB, predictor->live_bytes);
     predictor->vagueness =
@@ -116,6 +118,17 @@ static void derive_shares(const struct predictor *predictor, struct prediction *
         figures[FIGURE_TIGHT_CYCLES].value > THRASHING_SHARE * figures[FIGURE_CYCLES].value;
 }
 
+/* A bias found under a limit holds only as far as the limit still paces the program. And a limit
+ * keeps the peak where it is, whatever the model makes of the live heap. */
+static double correction_for(const struct predictor *predictor, enum figure figure, double by_limit)
+{
+    if (figure == FIGURE_PEAK_HEAP || figure == FIGURE_MEMORY)
+        return by_limit > 0 || predictor->limit_share > 0 ? 1 : predictor->correction[figure];
+    double relevance = 1 - MAX(predictor->limit_share - by_limit, 0) /
+                               MAX(predictor->limit_share, LIMIT_BOUND_SHARE);
+    return pow(predictor->correction[figure], relevance);
+}
+
 static void hold_to_limit(struct estimate *size, uint64_t limit_bytes)
 {
     size->high = MAX(MIN(size->high, (double)limit_bytes), size->value);
@@ -130,10 +143,7 @@ struct prediction predict(const struct predictor *predictor, struct pacer_settin
     double doublings = fabs(log2((cycles + 1) / (predictor->measured.figures[FIGURE_CYCLES] + 1)));
     double by_limit = share_of(figures[FIGURE_LIMIT_CYCLES].value, cycles);
     for (int figure = 0; figure < FIGURES; figure++) {
-        double correction = predictor->correction[figure];
-        /* A limit holds the peak where it is, whatever the live heap does. */
-        if ((figure == FIGURE_PEAK_HEAP || figure == FIGURE_MEMORY) && by_limit > 0)
-            correction = 1;
+        double correction = correction_for(predictor, figure, by_limit);
         double doubt = exp(errors[figure].base + errors[figure].per_doubling * MIN(doublings, 5) +
                            predictor->vagueness);
         figures[figure].value *= correction;

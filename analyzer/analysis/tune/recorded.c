@@ -172,7 +172,7 @@ static bool is_better(struct fit fit, struct fit best)
     bool simpler =
         fit.refuted <= best.refuted && (fit.refuted < best.refuted || (best.capped && !fit.capped));
     return simpler ? score(fit) >= 0.97 * score(best) && score(fit) > 0
-                   : score(fit) > 1.1 * score(best);
+                   : score(fit) > (fit.refuted > best.refuted ? 1.5 : 1.1) * score(best);
 }
 
 static double typical_percent(const struct evidence *evidence)

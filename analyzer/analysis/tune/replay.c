@@ -107,7 +107,7 @@ static double allocated_while_marking(struct rerun *rerun, double start, double 
     double allowed = MAX(rerun->goal - start, 0) * here[OVERRUN];
     double allocated = CLAMP(allowed, here[UNAIDED_BYTES] * least_progress, here[UNAIDED_BYTES]);
 
-    double cost = here[MARK_CPU_NS] + here[PAUSE_NS] * procs;
+    double cost = here[MARK_CPU_NS] * (1 - here[IDLE_SHARE]) + here[PAUSE_NS] * procs;
     double program_ns = MAX(local_span(rerun, AT_NS) * procs - cost, local_span(rerun, AT_NS) / 10);
     double bytes_per_ns = share_of(local_span(rerun, AT_BYTES), program_ns);
     double fair_bytes = bytes_per_ns * cost * (1 - PACER_LIMITER_SHARE) / PACER_LIMITER_SHARE;

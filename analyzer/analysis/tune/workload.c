@@ -65,10 +65,10 @@ static void add_end_point(GArray *points, struct point like, double at_bytes, do
 }
 
 /* True if nothing suggests that there was a cycle before the first. */
-static bool begins_with_process(const struct builder *builder, const struct gc_cycle *first)
+static bool begins_with_process(const struct builder *builder, uint32_t first_number)
 {
     if (!builder->history->trace)
-        return first->line.number == 1;
+        return first_number == 1;
     uint64_t least = pacer_goal(builder->recorded->settings, (struct pacer_heap){0});
     uint64_t goal = builder->history->traced.first_goal_bytes;
     return goal && goal <= least && builder->recorded->settings.limit_bytes == PACER_OFF;
@@ -93,7 +93,7 @@ static void add_stretch(const struct builder *builder, const struct gc_cycle *cy
     const struct gctrace_cycle *first = &cycles[0].line, *last = &cycles[count - 1].line;
     struct stretch stretch = {.count = count + 2,
                               .procs = last->procs,
-                              .from_start = begins_with_process(builder, cycles),
+                              .from_start = begins_with_process(builder, first->number),
                               .open_ended = !history->trace,
                               .recorded = builder->recorded};
     double spacing = count > 1 ? (double)(last->start_ns - first->start_ns) / (double)(count - 1)
@@ -158,7 +158,7 @@ static void add_cycleless_trace(const struct builder *builder)
     add_end_point(workload->points, point, workload->allocated_bytes, workload->duration_ns);
     struct stretch stretch = {.count = 2,
                               .procs = history->totals.procs,
-                              .from_start = begins_with_process(builder, NULL),
+                              .from_start = begins_with_process(builder, 0),
                               .first_heap_bytes = heap,
                               .recorded = builder->recorded};
     g_array_append_val(workload->stretches, stretch);
@@ -182,8 +182,7 @@ void workload_init(struct workload *workload, const struct gc_history *history)
     *workload = (struct workload){
         .points = g_array_new(false, false, sizeof(struct point)),
         .stretches = g_array_new(false, false, sizeof(struct stretch)),
-        .recorded = g_array_sized_new(false, false, sizeof(struct recorded), history->runs->len),
-        .knows_non_heap = history->trace && history->trace->is_weft};
+        .recorded = g_array_sized_new(false, false, sizeof(struct recorded), history->runs->len)};
     g_array_set_size(workload->recorded, history->runs->len);
     for (unsigned i = 0; i < history->runs->len; i++) {
         const struct gc_run *run = &g_array_index(history->runs, struct gc_run, i);

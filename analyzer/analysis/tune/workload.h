@@ -43,7 +43,6 @@ struct stretch {
 struct workload {
     GArray *points, *stretches;
     GArray *recorded; /* for each run of the history */
-    bool knows_non_heap;
 
     /* Between the first and the last cycle of each stretch of a log; all of a trace. */
     double allocated_bytes, measured_ns;

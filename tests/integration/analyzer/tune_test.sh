@@ -57,6 +57,8 @@ expect '(.recorded.inferred | not) and (.what_if[0].cycles | near(60))'
 gc_log cap=104 wobble=3 every=0.05 >"$log"
 tune
 expect '.limit_bound and (found | index("thrashing")) and (.advice.thrashes | not)'
+tune --what-if GOGC=100,GOMEMLIMIT=off
+expect '.what_if[0].peak_heap_bytes | mib | near(206)'
 
 gc_log every=20 >"$log"
 tune
