@@ -75,7 +75,7 @@ struct result run_timers(double scale)
     return (struct result){.ops = 50000 * each, .check = fork_join(50000, sleep_often, &each)};
 }
 
-static double resident_bytes(void)
+double resident_bytes(void)
 {
     char text[128], *resident;
     FILE *file = must_have(fopen("/proc/self/statm", "r"));

@@ -28,6 +28,12 @@ struct result {
     X("echo", run_echo)           \
     X("parked", run_parked)       \
     X("trees", run_trees)         \
+    X("pauses", run_pauses)       \
+    X("scavenge", run_scavenge)   \
+    X("call", run_call)           \
+    X("assert", run_assert)       \
+    X("convert", run_convert)     \
+    X("box", run_box)             \
     X("cache", run_cache)         \
     X("hogs", run_hogs)           \
     X("empty", run_empty)         \
@@ -60,6 +66,8 @@ uint64_t fork_join(size_t n, uint64_t (*body)(size_t i, void *shared), void *sha
 /* These end the program on failure. */
 void must(weft_status status);
 void *must_have(void *pointer);
+
+double resident_bytes(void);
 
 /* Sorts the durations and returns the given quantile in microseconds. */
 double quantile_micros(int64_t *nanoseconds, size_t count, double quantile);
