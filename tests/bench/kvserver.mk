@@ -1,0 +1,4 @@
+BENCHES += bench-kvserver
+.PHONY: bench-kvserver
+bench-kvserver: $(BUILD)/samples/kvserver
+	@BUILD=$(abspath $(BUILD)) tests/bench/kvserver
