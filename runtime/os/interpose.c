@@ -1,5 +1,6 @@
 #include "runtime/os/interpose.h"
 
+#include "runtime/base/print.h"
 #include "runtime/debug/fatal.h"
 
 #include <dlfcn.h>
@@ -32,17 +33,29 @@ void *hidden_find(struct hidden *function)
     void *address = find_displaced_interceptor(function->name);
     if (!address)
         address = dlsym(RTLD_NEXT, function->name);
-    if (!address && !dlsym(RTLD_NEXT, "read"))
-        fatal("weft needs libc as a shared library: link with libweft.a, but without -static");
+    if (!address && !dlsym(RTLD_NEXT, "read")) { /* libc comes before us, if anywhere */
+        if (!dlsym(RTLD_DEFAULT, "gnu_get_libc_version"))
+            fatal("weft needs libc as a shared library: link with libweft.a, but without -static");
+        address = dlsym(RTLD_DEFAULT, function->name);
+    }
     if (!address)
         address = (void *)not_in_this_libc;
     store_relaxed(&function->address, address);
     return address;
 }
 
-/* A constructor too, for the sake of signal handlers that run before weft_run. */
-__attribute__((constructor)) void interpose_init(void)
+/* A constructor, for the sake of signal handlers that run before weft_run. */
+__attribute__((constructor)) static void find_all(void)
 {
     interpose_waits_init();
     interpose_signals_init();
+}
+
+void interpose_init(void)
+{
+    find_all();
+    struct hidden probe = {"thrd_sleep", NULL}; /* one that no sanitizer defines */
+    if (hidden_find(&probe) == dlsym(RTLD_DEFAULT, probe.name))
+        print_error("weft: libweft was loaded after libc, so its signals can cut sleeps and reads "
+                    "short: link the program itself with -lweft, or name it in LD_PRELOAD\n");
 }
