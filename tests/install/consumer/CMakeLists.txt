@@ -1,0 +1,9 @@
+cmake_minimum_required(VERSION 3.16)
+project(consumer C)
+find_package(weft 0.1 REQUIRED)
+
+add_executable(cmake-shared main.c)
+target_link_libraries(cmake-shared weft::weft)
+
+add_executable(cmake-static main.c)
+target_link_libraries(cmake-static weft::static)
