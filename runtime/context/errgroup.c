@@ -10,6 +10,7 @@ struct weft_errgroup {
 };
 
 struct member {
+    struct wrapper wrapper;
     weft_errgroup *group;
     weft_errgroup_fn *fn;
     void *arg;
@@ -62,16 +63,19 @@ static void run_member(void *arg)
 }
 
 /* The caller has a place. */
-static weft_status start(weft_errgroup *group, weft_errgroup_fn *fn, void *arg)
+static weft_status start(weft_errgroup *group, weft_errgroup_fn *fn, void *arg, void *caller)
 {
     weft_waitgroup_add(&group->running, 1);
     weft_status status = WEFT_NO_MEMORY;
     struct member *member = calloc(1, sizeof *member);
     if (member) {
+        member->wrapper.run = run_member;
         member->group = group;
         member->fn = fn;
         root_word_hold(&member->root, &member->arg, arg);
-        status = weft_go(run_member, member);
+        struct m *m = runtime_enter();
+        status = sched_spawn_wrapped(m, &member->wrapper, (void (*)(void))fn, caller);
+        runtime_leave(m);
     }
     if (status != WEFT_OK) {
         free_member(member);
@@ -80,18 +84,18 @@ static weft_status start(weft_errgroup *group, weft_errgroup_fn *fn, void *arg)
     return status;
 }
 
-weft_status weft_errgroup_go(weft_errgroup *group, weft_errgroup_fn *fn, void *arg)
+NOINLINE weft_status weft_errgroup_go(weft_errgroup *group, weft_errgroup_fn *fn, void *arg)
 {
     if (group->places)
         weft_semaphore_acquire(NULL, group->places, 1);
-    return start(group, fn, arg);
+    return start(group, fn, arg, __builtin_return_address(0));
 }
 
-weft_status weft_errgroup_try_go(weft_errgroup *group, weft_errgroup_fn *fn, void *arg)
+NOINLINE weft_status weft_errgroup_try_go(weft_errgroup *group, weft_errgroup_fn *fn, void *arg)
 {
     if (group->places && !weft_semaphore_try_acquire(group->places, 1))
         return WEFT_WRONG_STATE;
-    return start(group, fn, arg);
+    return start(group, fn, arg, __builtin_return_address(0));
 }
 
 weft_error *weft_errgroup_wait(weft_errgroup *group)

@@ -46,11 +46,13 @@ static void goroutine_main(void *arg)
     for (;;) {
         struct g *g = m->g;
         void *fn_arg = g->arg;
+        void (*fn)(void *) =
+            unlikely(g->flags & G_WRAPPED) ? ((struct wrapper *)fn_arg)->run : g->fn;
         g->arg = NULL; /* no longer a root */
         *m->errno_location = 0;
         sanitizer_acquire(g);
         runtime_leave(m);
-        g->fn(fn_arg);
+        fn(fn_arg);
         if (unlikely(g->locals))
             locals_destroy(g);
         m = finish(runtime_enter());
@@ -122,6 +124,12 @@ static NOINLINE weft_status spawn_unusual(struct m *m, void (*fn)(void *), void 
 weft_status sched_spawn(struct m *m, void (*fn)(void *), void *arg, uint8_t flags)
 {
     return spawn_unusual(m, fn, arg, flags, STACK_USUAL_ORDER, __builtin_return_address(0));
+}
+
+weft_status sched_spawn_wrapped(struct m *m, struct wrapper *wrapper, void (*name)(void),
+                                void *caller)
+{
+    return spawn_unusual(m, (void (*)(void *))name, wrapper, G_WRAPPED, STACK_USUAL_ORDER, caller);
 }
 
 NOINLINE weft_status weft_go(void (*fn)(void *), void *arg)

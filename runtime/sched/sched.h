@@ -108,6 +108,14 @@ void sched_preempt(struct p *p, uint8_t cause /* enum preempt_kind */);
  */
 weft_status sched_spawn(struct m *m, void (*fn)(void *), void *arg, uint8_t flags);
 
+/* Starts `wrapper->run(wrapper)` on the program's behalf. Traces and dumps show it as the function
+ * `name`, created at `caller`. */
+struct wrapper {
+    void (*run)(void *wrapper);
+};
+weft_status sched_spawn_wrapped(struct m *m, struct wrapper *wrapper, void (*name)(void),
+                                void *caller);
+
 static inline uint32_t sched_random(struct m *m, uint32_t bound)
 {
     /* wyrand, then Lemire's multiplication in place of a remainder. */

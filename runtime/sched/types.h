@@ -55,6 +55,7 @@ enum g_flags {
     G_FOREIGN = 2,   /* stands for a thread that is not ours; its stack is not a root */
     G_UNBOUND = 4,   /* it has not run, and gets its stack when it does */
     G_PREEMPTED = 8, /* at least once */
+    G_WRAPPED = 16,  /* see sched_spawn_wrapped */
 };
 
 /* First in, first out. Zero is empty. */
