@@ -8,6 +8,10 @@ $(BUILD)/samples/$(1): $(call objects,$(call sources,samples/$(1))) $(STATIC_LIB
 endef
 $(foreach name,$(SAMPLES),$(eval $(call sample,$(name))))
 
+$(BUILD)/obj/samples/models/%.o: PACKAGES = jansson
+$(BUILD)/samples/models: EXTRA_LIBS = $(call pkg_libs,jansson)
+$(BUILD)/samples/models: | $(CLI)
+
 PRODUCTS += $(SAMPLES:%=$(BUILD)/samples/%)
 
 .PHONY: demo

@@ -20,3 +20,8 @@ kill -TERM $!
 status=0
 wait $! || status=$?
 expect_equal '1 pool: received SIGTERM: canceled' "$status $(cat "$scratch/err")"
+
+# An errgroup's goroutines go by the names of the program's functions.
+expect_exit 0 '' "$weft" record -o "$scratch/trace" -- "$pool" --jobs 10 --workers 5
+"$weft" goroutines --json "$scratch/trace" >"$scratch/groups"
+expect_json "$scratch/groups" '.groups[] | select(.function == "work") | .count == 5'
