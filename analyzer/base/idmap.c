@@ -17,7 +17,7 @@ static void grow(struct idmap *map)
 void idmap_put(struct idmap *map, uint64_t key, uint64_t value)
 {
     /* Sparse while that is cheap: a second probe is usually a mispredicted branch. */
-    if (map->count >= map->capacity / (map->capacity < 1 << 15 ? 8 : 2))
+    if (map->count >= map->capacity / (map->capacity < 1 << 15 ? 4 : 2))
         grow(map);
     struct idmap_entry *entry = idmap_probe(map, key);
     map->count += entry->value == 0;
@@ -46,16 +46,6 @@ void idmap_clear(struct idmap *map)
 {
     g_free(map->entries);
     *map = (struct idmap){0};
-}
-
-void idmap_reset(struct idmap *map)
-{
-    if (map->count <= map->capacity / 64) {
-        idmap_clear(map);
-        return;
-    }
-    memset(map->entries, 0, map->capacity * sizeof *map->entries);
-    map->count = 0;
 }
 
 uint64_t idmap_digest(const void *bytes, size_t size)

@@ -44,8 +44,5 @@ uint64_t idmap_take(struct idmap *map, uint64_t key);
 /* Frees the entries and leaves it empty. */
 void idmap_clear(struct idmap *map);
 
-/* Leaves it empty, with room for about as many entries as it had. */
-void idmap_reset(struct idmap *map);
-
 /* A key for a run of bytes. */
 uint64_t idmap_digest(const void *bytes, size_t size);

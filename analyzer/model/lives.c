@@ -5,7 +5,7 @@
 #include "analyzer/model/pass.h"
 #include "analyzer/model/reasons.h"
 
-/* The records were written on another core. */
+/* The records were written on another core, and are read once. */
 enum { PREFETCH_BYTES = 1024 };
 
 static const enum g_state state_of_status[] = {
@@ -147,7 +147,8 @@ static struct life *add_life(struct pass *pass, uint32_t slot, uint64_t id)
     life->g.current.g = &life->g;
     life->g.slot = slot;
     life->g.born = pass->trace->now;
-    idmap_put(&pass->slots, id, slot);
+    if (pass->keeps_slots)
+        idmap_put(&pass->slots, id, slot);
     pass->trace->alive++;
     return life;
 }
@@ -224,8 +225,7 @@ static void restate(struct pass *pass, const struct record *event)
     struct life *life =
         is_new ? add_life(pass, event->target, event->args[0]) : pass_life(pass, event->target);
     struct interval *current = &life->g.current;
-    struct start stated = {
-        .state = state_of_status[event->args[2]], .p = event->p};
+    struct start stated = {.state = state_of_status[event->args[2]], .p = event->p};
     if (is_new) {
         open_interval(pass, life, stated);
     } else if (current->state != stated.state) {
@@ -254,17 +254,17 @@ static void follow_late(struct pass *pass, const struct record *record)
     }
 }
 
-__attribute__((always_inline)) static inline void wake(struct pass *pass, const struct record *event, struct life *waker,
-                        stack_id stack)
+__attribute__((always_inline)) static inline void
+wake(struct pass *pass, const struct record *event, struct life *waker, stack_id stack)
 {
     struct life *life = pass_life(pass, event->target);
     change(pass, life, G_WAITING,
            (struct start){.state = G_RUNNABLE,
-                             .why = WHY_WOKEN,
-                             .stack = life->g.current.stack,
-                             .waker = waker ? waker->g.id : 0,
-                             .waker_stack = stack,
-                             .p = event->p});
+                          .why = WHY_WOKEN,
+                          .stack = life->g.current.stack,
+                          .waker = waker ? waker->g.id : 0,
+                          .waker_stack = stack,
+                          .p = event->p});
 }
 
 __attribute__((always_inline)) static inline void
@@ -272,10 +272,10 @@ stop(struct pass *pass, const struct record *event, struct life *life, enum g_st
 {
     string_id reason = tables_string(&pass->tables, event->args[0]);
     struct start next = {.state = state,
-                            .why = why_of(pass, reason),
-                            .reason = reason,
-                            .stack = own_stack(pass, life, event->args[1]),
-                            .p = event->p};
+                         .why = why_of(pass, reason),
+                         .reason = reason,
+                         .stack = own_stack(pass, life, event->args[1]),
+                         .p = event->p};
     if (state == G_RUNNABLE && next.why != WHY_PREEMPTED && next.why != WHY_UNKNOWN)
         next.why = WHY_YIELDED;
     if (event->flags & RECORD_IMPLIED)
@@ -289,9 +289,8 @@ __attribute__((always_inline)) static inline void go_on(struct pass *pass,
                                                         struct life *life, enum g_state from,
                                                         enum g_state to, enum why why)
 {
-    change(
-        pass, life, from,
-        (struct start){.state = to, .why = why, .stack = life->g.current.stack, .p = event->p});
+    change(pass, life, from,
+           (struct start){.state = to, .why = why, .stack = life->g.current.stack, .p = event->p});
 }
 
 static void label(struct pass *pass, const struct record *event, struct life *life)
@@ -305,7 +304,8 @@ static void label(struct pass *pass, const struct record *event, struct life *li
     }
 }
 
-__attribute__((always_inline)) static inline void follow(struct pass *pass, const struct record *event)
+__attribute__((always_inline)) static inline void follow(struct pass *pass,
+                                                         const struct record *event)
 {
     struct life *life = pass_life(pass, event->g);
     switch (event->type) {
@@ -330,8 +330,8 @@ __attribute__((always_inline)) static inline void follow(struct pass *pass, cons
     case EV_GO_SYSCALL_BEGIN:
         change(pass, life, G_RUNNING,
                (struct start){.state = G_SYSCALL,
-                                 .stack = own_stack(pass, life, event->args[1]),
-                                 .p = event->p});
+                              .stack = own_stack(pass, life, event->args[1]),
+                              .p = event->p});
         break;
     case EV_GO_SYSCALL_END:
         go_on(pass, event, life, G_SYSCALL, G_RUNNING, WHY_UNKNOWN);
@@ -385,7 +385,7 @@ void lives_follow(struct pass *pass, const struct record *first, const struct re
 {
     struct trace *trace = pass->trace;
     for (const struct record *record = first; record < end; record = record_after(record)) {
-        __builtin_prefetch((const char *)record + PREFETCH_BYTES);
+        __builtin_prefetch((const char *)record + PREFETCH_BYTES, 0, 0);
         if (G_UNLIKELY(record->time >= pass->next_edge)) {
             pass_cross_edge(pass, record->time);
             if (pass->phase == AFTER_WINDOW) {
@@ -454,4 +454,14 @@ stack_id interval_blame(const struct interval *interval)
     if (interval->why == WHY_CREATED || interval->why == WHY_WOKEN)
         return interval->waker_stack;
     return interval->why == WHY_SYSCALL_RETURNED ? 0 : interval->stack;
+}
+
+const struct goroutine *lives_find(struct pass *pass, uint64_t id)
+{
+    for (guint slot = 1; !pass->keeps_slots && slot < pass->lives->len; slot++)
+        if (pass_life(pass, slot) && pass_life(pass, slot)->is_live)
+            idmap_put(&pass->slots, pass_life(pass, slot)->g.id, slot);
+    pass->keeps_slots = true;
+    const struct life *life = pass_life(pass, idmap_get(&pass->slots, id));
+    return life ? &life->g : NULL;
 }

@@ -36,7 +36,8 @@ struct order {
     const struct generation *generation;
     int64_t origin; /* the clock at time 0 */
     int64_t now;
-    uint64_t tick_scale, max_ticks; /* a tick in fixed-point nanoseconds; the most that can pass */
+    uint64_t tick_scale; /* a tick in fixed-point nanoseconds */
+    uint64_t few_ticks;  /* the most that can be multiplied by it */
     uint64_t last_number;
     bool after_gap, after_skip;
     bool is_broken; /* this generation has lost events */
@@ -49,7 +50,8 @@ struct order {
 
 static int64_t trace_time(const struct order *order, uint64_t ticks)
 {
-    return MAX(generation_ns(order->generation, ticks) - order->origin, -MAX_TRACE_NS);
+    int64_t time = generation_ns(order->generation, ticks) - order->origin;
+    return CLAMP(time, -MAX_TRACE_NS, MAX_TRACE_NS + 1);
 }
 
 static struct record *add_record(struct order *order, const struct record *header)
@@ -108,8 +110,10 @@ static inline bool peek(struct order *order, struct cursor *cursor, const uint8_
     cursor->type = *at++;
     uint64_t ticks = decode_number(&at);
     cursor->at = at;
-    cursor->time += (int64_t)((unsigned __int128)ticks * order->tick_scale >> SCALE_BITS);
-    if (G_UNLIKELY(ticks > order->max_ticks || cursor->time > MAX_TRACE_NS)) {
+    cursor->time += G_LIKELY(ticks <= order->few_ticks)
+                        ? (int64_t)(ticks * order->tick_scale >> SCALE_BITS)
+                        : generation_ns(order->generation, ticks);
+    if (G_UNLIKELY(cursor->time > MAX_TRACE_NS)) {
         abandon(order, cursor);
         return false;
     }
@@ -365,7 +369,7 @@ static void order_generation(struct order *order, const struct loader *loader)
     }
     rules_begin_generation(&order->rules, is_first || order->after_gap);
     order->tick_scale = (uint64_t)ldexp(generation->tick_ns, SCALE_BITS);
-    order->max_ticks = (uint64_t)((double)MAX_TRACE_NS / MAX(generation->tick_ns, 0x1p-10));
+    order->few_ticks = UINT64_MAX / (order->tick_scale + 1);
     order->is_broken = false;
     order->next_sample = 0;
     order->thread_ids = g_array_new(false, false, sizeof(uint64_t));

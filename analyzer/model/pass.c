@@ -13,6 +13,7 @@
 #include "formats/container.h"
 #include "formats/decode.h"
 
+enum { BRIEF_FILE_BYTES = 16 << 10 };
 enum { CACHE_LINE_PAIR = 128, PROGRESS_AFTER_US = 700000, PROGRESS_EVERY_US = 100000 };
 
 /* Each thread's part is on cache lines of its own. */
@@ -226,7 +227,10 @@ static void start_run(struct run *run, struct input *input)
         .subscribers = input->subscribers,
         .lists = g_ptr_array_new_with_free_func(g_free),
         .next_progress_us = g_get_monotonic_time() + PROGRESS_AFTER_US,
-        .relay = {.produce = produce, .consume = consume, .context = run},
+        .relay = {.produce = produce,
+                  .consume = consume,
+                  .context = run,
+                  .is_brief = input->size >= 0 && input->size < BRIEF_FILE_BYTES},
         .window = input->window,
         .skips_ahead = true,
     };
@@ -373,9 +377,7 @@ void trace_subscribe(struct trace *trace, struct subscriber *subscriber)
 
 const struct goroutine *trace_goroutine(const struct trace *trace, uint64_t id)
 {
-    const struct pass *pass = trace_input(trace)->pass;
-    const struct life *life = pass_life(pass, idmap_get(&pass->slots, id));
-    return life ? &life->g : NULL;
+    return lives_find(trace_input(trace)->pass, id);
 }
 
 const struct goroutine *trace_running_on(const struct trace *trace, int32_t p)

@@ -54,6 +54,7 @@ struct pass {
     GPtrArray *lives; /* by slot */
     size_t life_bytes;
     struct idmap slots; /* by goroutine id */
+    bool keeps_slots;   /* from the first time that anyone asks */
 
     struct span mark, pause;
     uint64_t earlier_heap_bytes; /* the figure before the current one */
@@ -86,6 +87,7 @@ void pass_tell_event(struct pass *pass, const struct record *record);
 void lives_follow(struct pass *pass, const struct record *first, const struct record *end);
 void lives_enter_window(struct pass *pass);
 void lives_leave_window(struct pass *pass);
+const struct goroutine *lives_find(struct pass *pass, uint64_t id);
 
 /* From `time` on, nobody knows what the goroutines did. Those that wait are taken to go on
  * waiting, unless `waiters_too`. */

@@ -43,18 +43,20 @@ static void *produce_all(void *data)
 
 void relay_run(struct relay *relay)
 {
-    g_autofree struct block *blocks = g_new(struct block, BLOCKS);
+    int count = relay->is_brief ? 1 : BLOCKS;
+    g_autofree struct block *blocks = g_new(struct block, count);
     g_autoptr(GAsyncQueue) filled = g_async_queue_new();
     g_autoptr(GAsyncQueue) emptied = g_async_queue_new();
     relay->filled = filled;
     relay->emptied = emptied;
     start_block(relay, &blocks[0]);
-    for (int i = 1; i < BLOCKS; i++)
+    for (int i = 1; i < count; i++)
         g_async_queue_push(emptied, &blocks[i]);
 
     /* Copied, because the producer writes to the relay's cache line for every event. */
     const struct relay consumer = *relay;
-    GThread *producer = g_thread_try_new("weft-order", produce_all, relay, NULL);
+    GThread *producer =
+        relay->is_brief ? NULL : g_thread_try_new("weft-order", produce_all, relay, NULL);
     if (!producer) {
         relay->filled = NULL;
         produce_all(relay);

@@ -59,6 +59,7 @@ struct relay {
     void (*produce)(void *context);
     void (*consume)(void *context, const struct record *first, const struct record *end);
     void *context;
+    bool is_brief; /* too little work to pay for a thread */
 };
 
 /* Runs `produce` on another thread, if one can be had, and `consume` on this one, until both end.

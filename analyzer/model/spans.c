@@ -39,6 +39,13 @@ static struct span old_span(const struct pass *pass, const struct record *event,
     return span;
 }
 
+/* Allocations are made at many deep stacks, which are not worth interning for nobody. */
+static stack_id stack_if_wanted(struct pass *pass, enum span_kind kind, uint64_t id)
+{
+    bool is_wanted = pass->phase == BEFORE_WINDOW || *pass->audience.spans[kind];
+    return is_wanted ? tables_stack(&pass->tables, id) : 0;
+}
+
 /* Starts or stops one of the clocks that pass_mark_ns and pass_pause_ns read. */
 static void set_clock(const struct pass *pass, bool *running, int64_t *offset, bool run)
 {
@@ -118,7 +125,7 @@ static void begin_assist(struct pass *pass, const struct record *event, struct l
     life->assist->g = life->g.id;
     life->assist->partial_begin = event->type == EV_ASSIST_ACTIVE;
     if (event->type == EV_ASSIST_BEGIN)
-        life->assist->stack = tables_stack(&pass->tables, event->args[0]);
+        life->assist->stack = stack_if_wanted(pass, SPAN_ASSIST, event->args[0]);
     life->g.assisting = true;
     tell_begin(pass, life->assist);
 }
@@ -183,7 +190,7 @@ static void follow_sweep(struct pass *pass, const struct record *event)
     }
     struct span span = (was_open ? old_span : new_span)(pass, event, SPAN_SWEEP);
     span.p = p;
-    span.stack = was_open ? 0 : tables_stack(&pass->tables, event->args[0]);
+    span.stack = was_open ? 0 : stack_if_wanted(pass, SPAN_SWEEP, event->args[0]);
     begin_on_proc(pass, &proc->sweep, &proc->is_sweeping, span);
 }
 

@@ -9,14 +9,25 @@
 #include "analyzer/model/symbols.h"
 #include "formats/events.h"
 
+struct table_entry {
+    uint32_t offset; /* of its count in `bytes`, or 0 if it is missing */
+    uint32_t known;  /* its stable id + 1, or 0 until it is interned */
+};
+
+/* Writers number entries from 1, so an id is nearly always its own index. Larger ones than the
+ * table's size could justify get an index through `outliers`. */
+struct table {
+    GByteArray *bytes;
+    struct table_entry *entries;
+    size_t direct_count; /* ids below this are indexes */
+    struct idmap outliers;
+};
+
 struct tables {
     struct symbols *symbols;
     bool has_holes; /* an event, in any generation, named an entry that is not there */
-
-    GByteArray *strings, *stacks;
-    struct idmap string_offsets, stack_offsets;
-    struct idmap string_ids, stack_ids; /* stable id + 1 */
-    struct idmap digests; /* of stacks in all generations, likewise */
+    struct table strings, stacks;
+    struct idmap digests; /* of the stacks of all generations -> stable id + 1 */
 };
 
 /* Takes over the two arrays, and forgets the last generation's. */
@@ -30,14 +41,19 @@ stack_id tables_intern_stack(struct tables *tables, uint64_t id);
 /* A string that is not to be interned, made valid UTF-8. For g_free. */
 char *tables_copy_string(struct tables *tables, uint64_t id);
 
+static inline uint32_t table_known(const struct table *table, uint64_t id)
+{
+    return G_LIKELY(id < table->direct_count) ? table->entries[id].known : 0;
+}
+
 static inline string_id tables_string(struct tables *tables, uint64_t id)
 {
-    uint64_t known = idmap_get(&tables->string_ids, id);
+    uint32_t known = table_known(&tables->strings, id);
     return G_LIKELY(known) ? known - 1 : tables_intern_string(tables, id);
 }
 
 static inline stack_id tables_stack(struct tables *tables, uint64_t id)
 {
-    uint64_t known = idmap_get(&tables->stack_ids, id);
+    uint32_t known = table_known(&tables->stacks, id);
     return G_LIKELY(known) ? known - 1 : tables_intern_stack(tables, id);
 }
