@@ -108,7 +108,7 @@ struct columns plot_time_axis(GString *script, const struct timeline *timeline, 
 {
     unsigned each = (timeline->slices + most - 1) / most;
     struct columns columns = {timeline, MAX(timeline->slices / each, 1), each,
-                              time_unit((double)(timeline->end - timeline->grid.origin) / 4)};
+                              time_unit((double)(timeline->end - timeline->grid.origin))};
     const char *since = timeline->trace ? "since the trace began" : "since the process began";
     if (draw_run_starts(script, &columns))
         since = "with the runs laid end to end";

@@ -142,7 +142,7 @@ static double write_steals(GString *script, const struct columns *columns, int f
         if (steals > 0) {
             g_string_append_printf(script, "%.12g %g %.2f\n",
                                    (column_x(columns, i) + column_x(columns, i + 1)) / 2,
-                                   first + (each - 1) / 2.0, MIN(0.35 + 0.2 * log10(steals), 1));
+                                   first + (each - 1) / 2.0, MIN(0.6 + 0.25 * log10(steals), 1.3));
         }
         total += steals;
     }

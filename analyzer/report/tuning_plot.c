@@ -18,7 +18,7 @@ static void write_point(struct chart *chart, const struct prediction *prediction
     g_string_append_printf(chart->script, "%g %g %g %g %g %g \"%s\"\n", memory.value / size,
                            cpu.value * percent, memory.low / size, memory.high / size,
                            cpu.low * percent, MIN(cpu.high * percent, 100), label ? label : "");
-    chart->right = MAX(chart->right, memory.high / size);
+    chart->right = MAX(chart->right, (whole_label ? memory.high : memory.value) / size);
     chart->top = MAX(chart->top, MIN(cpu.high * percent, 100));
 }
 

@@ -14,10 +14,10 @@ enum { MOST_RERUNS = 41, STEP_BUDGET = 40000 };
 static const struct {
     double base, per_doubling;
 } errors[FIGURES] = {
-    [FIGURE_CYCLES] = {0.04, 0.05}, [FIGURE_PEAK_HEAP] = {0.07, 0.05},
-    [FIGURE_GC_CPU] = {0.2, 0.1},   [FIGURE_ASSIST_CPU] = {0.4, 0.3},
-    [FIGURE_PAUSE_NS] = {0.4, 0.2}, [FIGURE_MARK_NS] = {0.2, 0.1},
-    [FIGURE_MEMORY] = {0.07, 0.05},
+    [FIGURE_CYCLES] = {0.04, 0.05}, [FIGURE_PEAK_HEAP] = {0.08, 0.09},
+    [FIGURE_GC_CPU] = {0.25, 0.1},  [FIGURE_ASSIST_CPU] = {0.4, 0.3},
+    [FIGURE_PAUSE_NS] = {0.4, 0.2}, [FIGURE_MARK_NS] = {0.25, 0.1},
+    [FIGURE_MEMORY] = {0.08, 0.09},
 };
 
 /* The mean of the middle half, with the 10th and the 90th percentile. */

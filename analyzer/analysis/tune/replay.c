@@ -108,13 +108,14 @@ static double allocated_while_marking(struct rerun *rerun, double start, double 
     double allocated = CLAMP(allowed, here[UNAIDED_BYTES] * least_progress, here[UNAIDED_BYTES]);
 
     double cost = here[MARK_CPU_NS] * (1 - here[IDLE_SHARE]) + here[PAUSE_NS] * procs;
-    double program_ns = MAX(local_span(rerun, AT_NS) * procs - cost, local_span(rerun, AT_NS) / 10);
+    double capacity = local_span(rerun, AT_NS) * procs;
+    double program_ns = MAX(capacity - cost, capacity * (1 - PACER_LIMITER_SHARE));
     double bytes_per_ns = share_of(local_span(rerun, AT_BYTES), program_ns);
     double fair_bytes = bytes_per_ns * cost * (1 - PACER_LIMITER_SHARE) / PACER_LIMITER_SHARE;
     rerun->limiter_debt_ns += cost - share_of(before + allocated, bytes_per_ns);
     bool limited = rerun->limiter_debt_ns > LIMITER_CREDIT_NS * procs && bytes_per_ns > 0;
     rerun->limiter_debt_ns = CLAMP(rerun->limiter_debt_ns, 0, LIMITER_CREDIT_NS * procs);
-    return limited ? MAX(allocated, fair_bytes - before) : allocated;
+    return limited ? CLAMP(fair_bytes - before, allocated, here[UNAIDED_BYTES]) : allocated;
 }
 
 static void note_heap(struct rerun *rerun, double heap)

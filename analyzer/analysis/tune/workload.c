@@ -16,8 +16,7 @@ static double bytes_between(uint64_t from, uint64_t to)
     return to > from ? (double)(to - from) : 0;
 }
 
-/* Assists shorten a mark phase and hold the program back during it. Without them the phase would
- * have run longer, with the program at full speed. */
+/* Assists shorten a mark phase. Without them it would have run longer, and more been allocated. */
 static void describe_marking(const struct gctrace_cycle *line, double allocated, double *traits)
 {
     double capacity = MAX((double)line->mark_ns * line->procs, 1);
@@ -27,8 +26,7 @@ static void describe_marking(const struct gctrace_cycle *line, double allocated,
     bool ran_out = line->goal_bytes && allocated >= 0.7 * runway;
 
     double longer = ran_out && workers > 0 ? MIN(1 + assists / workers, 4) : 1;
-    double faster = ran_out ? MIN(1 + assists / MAX(capacity - assists - workers, 1), 3) : 1;
-    traits[UNAIDED_BYTES] = allocated * longer * faster;
+    traits[UNAIDED_BYTES] = allocated * longer;
     traits[UNAIDED_NS] = (double)line->mark_ns * longer;
     traits[OVERRUN] = runway > 0 ? CLAMP(allocated / runway, 1, 2) : 1;
     traits[MARK_CPU_NS] = assists + workers;
@@ -84,6 +82,22 @@ static double next_growth(const struct gc_cycle *cycles, size_t count)
            (double)(live_before + MIB);
 }
 
+/* The share of new allocation that stayed live through each of the last cycles in `points`. A heap
+ * that was still growing is taken to grow on after them, at half that rate. */
+static double survival(const GArray *points, size_t cycles)
+{
+    enum { STEPS = 3 };
+    if (cycles <= STEPS)
+        return 0;
+    double least = 1;
+    const struct point *last = &g_array_index(points, struct point, points->len - 1);
+    for (const struct point *at = last; at > last - STEPS; at--) {
+        least = MIN(least, share_of(at->traits[REACHABLE_BYTES] - at[-1].traits[REACHABLE_BYTES],
+                                    at->traits[AT_BYTES] - at[-1].traits[AT_BYTES]));
+    }
+    return MAX(least, 0);
+}
+
 /* A log says nothing of the time before its first cycle and after its last. It is taken to have
  * begun half way between two cycles, and to end anywhere short of the next. */
 static void add_stretch(const struct builder *builder, const struct gc_cycle *cycles, size_t count)
@@ -125,6 +139,7 @@ static void add_stretch(const struct builder *builder, const struct gc_cycle *cy
     if (!history->trace && cycle_is_paced(builder->run, &cycles[count - 1]))
         tail = next_growth(cycles, count);
     tail += bytes_between(last->start_bytes, last->end_bytes);
+    point.traits[REACHABLE_BYTES] += survival(workload->points, count) * tail / 2;
     add_end_point(workload->points, point, at + tail, end);
     g_array_append_val(workload->stretches, stretch);
 

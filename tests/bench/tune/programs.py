@@ -200,8 +200,26 @@ def library_benchmark(package: str, name: str, times: int) -> Callable[[Bench], 
     return prepare
 
 
+def go_workload(name: str, scale: float) -> Callable[[Bench], Recorder]:
+    """One of the runtime benchmark's workloads, in Go. They lean hard on assists."""
+    def prepare(bench: Bench) -> Recorder:
+        binary = str(bench.work / "workloads")
+        bench.go("build", "-C", str(Path(__file__).resolve().parents[1] / "peers"), "-o", binary)
+        return command(binary, f"-scale={scale}", "-trace={trace}", name)
+    return prepare
+
+
+def weft_trees(bench: Bench) -> Recorder:
+    """The twin of one of them, on weft's collector."""
+    return command(str(bench.build / "bench/workloads"), "-scale", "0.5", "-trace", "{trace}",
+                   "trees")
+
+
 # The model's constants and ranges were chosen on these.
 FITTED: dict[str, Callable[[Bench], Recorder]] = {
+    "go-trees": go_workload("trees", 0.4),
+    "go-cache": go_workload("cache", 0.5),
+    "weft-trees": weft_trees,
     "link": linker,
     "go-list": go_list,
     "types": library_benchmark("go/types", "Check$/^http$/^funcbodies$/^info", 8),
