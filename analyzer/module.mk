@@ -17,3 +17,12 @@ $(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORM
 	$(Q)$(LINK) $(CLI_LIBS)
 
 PRODUCTS += $(if $(CLI_MAIN),$(CLI))
+
+# The report page carries its own copy of d3, version 5.
+D3         ?= /usr/share/nodejs/d3/dist/d3.min.js
+D3_LICENCE ?= /usr/share/doc/node-d3/copyright
+PAGE_ASSETS := $(BUILD)/obj/analyzer/report/html/assets.o
+$(PAGE_ASSETS): $(wildcard $(addprefix analyzer/report/html/*.,html css js)) $(D3) $(D3_LICENCE)
+$(PAGE_ASSETS): EXTRA_CFLAGS += -DD3='"$(D3)"' -DD3_LICENCE='"$(D3_LICENCE)"'
+$(D3) $(D3_LICENCE):
+	@echo "$@ is missing; run 'make deps', or set D3 and D3_LICENCE" >&2; exit 1

@@ -9,6 +9,7 @@
     X(leaks) \
     X(diff) \
     X(check) \
+    X(report) \
     X(goroutines) \
     X(pprof) \
     X(plot) \

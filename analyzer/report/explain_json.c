@@ -5,7 +5,7 @@
 #include "analyzer/report/explain.h"
 #include "analyzer/report/wording.h"
 
-enum { MOST_OTHER_UNITS = 6, MOST_PAUSES = 5 };
+enum { MOST_OTHER_UNITS = 6 };
 
 static json_t *with_split(json_t *object, struct split split)
 {
@@ -89,6 +89,8 @@ static json_t *case_json(const struct symbols *symbols, const struct work_case *
     int64_t cause_ns;
     const struct blame *blame = case_main_blame(one, &cause_ns);
     json_t *json = stretch_json(one->begin, one->end);
+    json_object_set_new(json, "mark_share",
+                        json_real(share_of((double)one->mark_ns, (double)case_ns(one))));
     json_object_update_new(
         json,
         json_pack("{sI so? so? so? ss sI so}", "goroutine", (json_int_t)one->g, "task",
@@ -137,7 +139,7 @@ static json_t *pause_json(const struct symbols *symbols, const struct pause *pau
 static json_t *pauses_json(const struct history *history)
 {
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(history->long_pauses->len, MOST_PAUSES); i++)
+    for (guint i = 0; i < MIN(history->long_pauses->len, WORST_PAUSES); i++)
         json_array_append_new(list,
                               pause_json(history->trace->symbols,
                                          &g_array_index(history->long_pauses, struct pause, i)));

@@ -71,6 +71,8 @@ static void print_stretches(struct page *page, const char *heading, const json_t
                 text_in(one, "window"), reason);
         if (json_object_get(one, "goroutine"))
             fprintf(page->out, "goroutine %.0f", number_in(one, "goroutine"));
+        if (number_in(one, "mark_share") >= 0.01)
+            fprintf(page->out, ", %s in a mark phase", PERCENT(number_in(one, "mark_share")));
         if (*text_in(one, "trace_id"))
             fprintf(page->out, "\n           trace id %s, span id %s", text_in(one, "trace_id"),
                     text_in(one, "span_id"));

@@ -122,7 +122,8 @@ static void append_doing(GString *out, const struct symbols *symbols, struct act
 
 char *word_blame(const struct symbols *symbols, const struct blame *blame)
 {
-    GString *out = g_string_new(NULL);
+    GString *out =
+        g_string_new(blame->cause == CAUSE_MARK_PHASE ? "while the GC was marking, " : "");
     append_doing(out, symbols, blame->own);
     bool by_edge = blame->cause == CAUSE_LOCK || blame->cause == CAUSE_CHANNEL;
     if (by_edge && blame->edge.g && blame->edge.stack != blame->own.stack) {

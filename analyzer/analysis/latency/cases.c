@@ -73,6 +73,34 @@ static void keep_slowest(GArray *cases, guint room, const struct work_case *one)
     *case_at(cases, hole) = *one;
 }
 
+/* Cases that began and ended together were held up by the same thing. One with a trace id is
+ * listed all the same, for someone to look up. */
+static bool is_twin(const struct work_case *a, const struct work_case *b)
+{
+    int64_t slack = MAX(case_ns(a), case_ns(b)) / 5;
+    return !a->has_trace_id && llabs(a->begin - b->begin) < slack && llabs(a->end - b->end) < slack;
+}
+
+/* `worst` is in order, the fastest first. */
+static void keep_worst(GArray *worst, const struct work_case *one)
+{
+    if (worst->len == WORST_CASES && case_ns(one) <= case_ns(case_at(worst, 0)))
+        return;
+    for (guint i = worst->len; i > 0; i--) {
+        if (!is_twin(one, case_at(worst, i - 1)))
+            continue;
+        if (case_ns(one) <= case_ns(case_at(worst, i - 1)))
+            return;
+        g_array_remove_index(worst, i - 1);
+    }
+    if (worst->len == WORST_CASES)
+        g_array_remove_index(worst, 0);
+    guint index = worst->len;
+    while (index > 0 && case_ns(case_at(worst, index - 1)) > case_ns(one))
+        index--;
+    g_array_insert_vals(worst, index, one, 1);
+}
+
 /* Halves the share of cases that may enter `slow`, so that it still has room for their 1%. */
 static void thin_out(struct work_unit *unit)
 {
@@ -86,7 +114,7 @@ void unit_add(struct work_unit *unit, const struct work_case *one)
 {
     histogram_add(&unit->latency, case_ns(one));
     uint64_t count = unit->latency.count;
-    keep_slowest(unit->worst, WORST_CASES, one);
+    keep_worst(unit->worst, one);
     if ((count * unit->draw_limit >> 32) > SLOW_CASES * 50)
         thin_out(unit);
     if (one->draw <= unit->draw_limit)

@@ -24,20 +24,20 @@ static struct kept *kept_of(const struct history *history, const struct goroutin
     return goroutine_data(&history->subscriber, g);
 }
 
-static struct period period_at(GArray *periods, size_t size, guint index)
+struct period period_at(GArray *periods, guint index)
 {
     struct period period;
-    memcpy(&period, periods->data + index * size, sizeof period);
+    memcpy(&period, periods->data + index * (size_t)g_array_get_element_size(periods),
+           sizeof period);
     return period;
 }
 
 guint periods_after(GArray *periods, int64_t time)
 {
-    size_t size = g_array_get_element_size(periods);
     guint low = 0, high = periods->len;
     while (low < high) {
         guint middle = low + (high - low) / 2;
-        if (period_at(periods, size, middle).end > time)
+        if (period_at(periods, middle).end > time)
             high = middle;
         else
             low = middle + 1;
@@ -47,10 +47,9 @@ guint periods_after(GArray *periods, int64_t time)
 
 int64_t periods_overlap(GArray *periods, int64_t begin, int64_t end)
 {
-    size_t size = g_array_get_element_size(periods);
     int64_t overlap = 0;
     for (guint i = periods_after(periods, begin); i < periods->len; i++) {
-        struct period period = period_at(periods, size, i);
+        struct period period = period_at(periods, i);
         if (period.begin >= end)
             break;
         overlap += MIN(period.end, end) - MAX(period.begin, begin);
@@ -162,6 +161,8 @@ static inline void begin_tenure(struct history *history, struct kept *kept,
                             .group = g->group,
                             .stack = kept->assisting ? kept->assist_stack : g->current.stack,
                             .doing = doing_of(history, kept, &g->current)};
+    if (g->system && history->trace->marking && tenure.doing == DOING_RUN)
+        tenure.doing = DOING_MARK; /* a worker that resumes has no label */
     g_array_append_val(history->tenures[p], tenure);
     kept->held = 1 + p;
     history->occupied++;
@@ -197,8 +198,7 @@ static inline void end_tenure(struct history *history, struct kept *kept, const 
     tenure->group = g->group;
     if (tenure->doing == DOING_RUN)
         note_burst(history, kept, g, tenure);
-    if ((why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE) ||
-        (g->system && history->trace->marking))
+    if (why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE)
         tenure->doing = DOING_MARK;
     else if (tenure->doing == DOING_RUN && g->current.stack)
         tenure->stack = g->current.stack;
@@ -420,6 +420,7 @@ void history_trim(struct history *history)
     int64_t oldest = 0;
     for (step_id i = 1; i <= 16; i++)
         oldest = MAX(oldest, history->steps[(history->newest + i) & (history->capacity - 1)].begin);
+    history->kept_from = MAX(history->kept_from, oldest);
     for (int p = 0; p < history->proc_limit; p++)
         drop_before(history->tenures[p], oldest);
     drop_before(history->pauses, oldest - 60 * SECOND);

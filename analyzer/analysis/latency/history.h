@@ -87,6 +87,7 @@ struct history {
     struct step *steps;
     uint32_t capacity; /* a power of two */
     step_id newest;
+    int64_t kept_from; /* tenures before this may have been dropped */
 
     GArray *tenures[MAX_PROCS]; /* of struct tenure, by P, in order; null for an unused P */
     int proc_limit;             /* above every P seen */
@@ -128,4 +129,5 @@ void history_trim(struct history *history);
 /* The index of the first element to end after `time`. Each must start with a struct period's two
  * fields. */
 guint periods_after(GArray *periods, int64_t time);
+struct period period_at(GArray *periods, guint index);
 int64_t periods_overlap(GArray *periods, int64_t begin, int64_t end);

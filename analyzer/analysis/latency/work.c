@@ -214,6 +214,8 @@ static void review(struct finder *finder)
         if (unit == chosen || i < RIVALS || young || fallback || unit->matched->len)
             work_blame(work, unit);
     }
+    if (work->on_review)
+        work->on_review(work->reviewer, work);
     history_trim(work->history);
     finder->last_review = work->history->newest;
 }

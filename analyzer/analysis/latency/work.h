@@ -19,6 +19,7 @@ enum wait_unit { WAITS_FOR_PROC, WAITS_FOR_LOCK, WAITS_TO_SEND, WAIT_UNITS };
 enum {
     FEWEST_CASES = 20, /* to compare */
     WORST_CASES = 10,
+    WORST_PAUSES = 5,
 };
 
 struct work_unit {
@@ -33,7 +34,7 @@ struct work_unit {
     string_id parent_group;
 
     /* Each of struct work_case. */
-    GArray *worst;   /* the very slowest */
+    GArray *worst;   /* the very slowest, but only one of those that were slow together */
     GArray *slow;    /* the slowest of those whose draw is at most `draw_limit` */
     GArray *sample;  /* a fair sample of all */
     GArray *matched; /* those with the trace id that was asked for */
@@ -55,6 +56,10 @@ struct work {
     struct work_request request;
     GPtrArray *units; /* once the pass has run, the likeliest first */
     struct work_unit *waits[WAIT_UNITS];
+
+    /* If set, called during the pass before the older part of the history is dropped. */
+    void (*on_review)(void *reviewer, const struct work *work);
+    void *reviewer;
 };
 
 /* Subscribes to the next pass over `trace`. */
