@@ -5,12 +5,14 @@
     (gdb) goroutine 18 bt
 """
 
+import struct
 from collections.abc import Iterator
 from typing import Any
 
 import gdb
 import gdb.unwinder
 
+PAGE = 4096
 SAVED_REGISTERS = {"r15": "r15", "r14": "r14", "r13": "r13", "r12": "r12", "rbx": "rbx",
                    "rbp": "fp", "rip": "pc"}
 
@@ -128,7 +130,32 @@ class Goroutine(gdb.Command):  # type: ignore[misc]
             print("It has not run yet.")
 
 
+class WriteCore(gdb.Command):  # type: ignore[misc]
+    """Write a core file that holds the goroutines' stacks: goroutine-core FILE.
+
+    gdb's own gcore gives up on a mapping at its first guard, and leaves the stacks in it empty.
+    """
+
+    def invoke(self, path: str, _from_tty: bool) -> None:
+        gdb.execute(f"generate-core-file {path}")
+        with open(path, "r+b") as core:
+            table, entry_size, count = struct.unpack("<32xQ14xHH", core.read(58))
+            core.seek(table)
+            segments = [struct.unpack("<8xQQ8xQ", core.read(entry_size)[:40]) for _ in range(count)]
+            for g in goroutines():
+                top = int(g["stack_top"])
+                if not top:
+                    continue
+                low = int(g["context"]) if not thread_of(g) and g["context"] else \
+                    top - (1 << int(g["stack_order"])) + PAGE
+                for offset, start, size in segments:
+                    if start <= low < start + size:
+                        core.seek(offset + low - start)
+                        core.write(gdb.selected_inferior().read_memory(low, top - low))
+
+
 unwinder = ParkedUnwinder()
 gdb.unwinder.register_unwinder(None, unwinder, replace=True)
 InfoGoroutines("info goroutines", gdb.COMMAND_STATUS)
 Goroutine("goroutine", gdb.COMMAND_STACK)
+WriteCore("goroutine-core", gdb.COMMAND_FILES)

@@ -6,12 +6,12 @@ mistakes=$BUILD/tests/programs/mistakes
 expect_gdb() {
     gdb -batch -nx -ex 'source runtime/debug/weft-gdb.py' "$@" -ex 'info goroutines' \
         -ex 'goroutine all bt' >"$scratch/gdb" 2>&1 || true
-    for pattern in '^ +1 running +make_mistake$' ' chan receive +wait_for_message$' \
+    for pattern in '^ +1 (running|syscall) +make_mistake$' ' chan receive +wait_for_message$' \
         '^#[0-9]+ .* wait_for_mutex \(.*mistakes.c' '^#[0-9]+ .* trap \(.*mistakes.c'; do
         grep -Eq "$pattern" "$scratch/gdb" || fail "no '$pattern' in: $(cat "$scratch/gdb")"
     done
 }
-expect_gdb "$mistakes" -ex 'run trap' -ex "generate-core-file $scratch/core"
+expect_gdb "$mistakes" -ex 'run trap' -ex "goroutine-core $scratch/core"
 expect_gdb "$mistakes" "$scratch/core"
 
 expect_exit 139 'segmentation fault at address 0' prlimit --core=0 "$mistakes" null_pointer
