@@ -152,3 +152,11 @@ void sanitizer_keep(const void *low, const void *high)
     if (__lsan_register_root_region)
         __lsan_register_root_region(low, (const char *)high - (const char *)low);
 }
+
+void sanitizer_set_usable(void *memory, size_t bytes, bool usable)
+{
+    if (usable)
+        VALGRIND_MAKE_MEM_UNDEFINED(memory, bytes);
+    else
+        VALGRIND_MAKE_MEM_NOACCESS(memory, bytes);
+}

@@ -58,3 +58,7 @@ void sanitizer_visit_fake_frames(struct g *g, const void *low, const void *high,
 
 /* Tells LeakSanitizer that what a goroutine holds when weft_run returns is not leaked. */
 void sanitizer_keep(const void *low, const void *high);
+
+/* Tells valgrind whether stack memory may be used. Its leak search would otherwise read all that is
+ * reserved, and fault on every guard. */
+void sanitizer_set_usable(void *memory, size_t bytes, bool usable);

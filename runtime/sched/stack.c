@@ -1,6 +1,7 @@
 #include "runtime/sched/stack.h"
 
 #include "runtime/debug/fatal.h"
+#include "runtime/debug/sanitizer.h"
 #include "runtime/os/guard.h"
 #include "runtime/sched/sched.h"
 
@@ -67,6 +68,7 @@ static weft_status grow(struct pool *pool, int order, size_t count)
     lock_release(&mapping_lock);
     if (status != WEFT_OK)
         return status;
+    sanitizer_set_usable(memory, count * stride, false);
     for (size_t i = 1; i <= count; i++)
         pool->cold.items[pool->cold.count++] =
             memory + i * stride - (pool->total + i) % COLOURS * ARCH_CACHE_LINE + kind;
@@ -107,6 +109,7 @@ static char *guarded(char *top, int order)
     if (lacking &&
         !guard_install(lacking, stack_limit(top, order) - STACK_GUARD_BYTES, STACK_GUARD_BYTES))
         fatal("out of memory for a stack's guard");
+    sanitizer_set_usable(stack_limit(top, order), (size_t)1 << order, true);
     return top;
 }
 

@@ -330,21 +330,10 @@ func churn(each, least, spread int) result {
 func allocBytes(scale float64) result { return churn(scaled(2_000_000, scale), 16, 1000) }
 func allocLarge(scale float64) result { return churn(scaled(2000, scale), 40_000, 1_000_000) }
 
-// barrier: 2 goroutines shuffle 100,000 references each while a third collects again and again.
+// barrier: 2 goroutines shuffle 100,000 references each, and one starts a collection every million.
 func barrier(scale float64) result {
 	const slots = 100_000
-	each, stop := scaled(10_000_000, scale), make(chan struct{})
-	go func() {
-		for {
-			select {
-			case <-stop:
-				return
-			default:
-				runtime.GC()
-			}
-		}
-	}()
-	defer close(stop)
+	each := scaled(10_000_000, scale)
 	return result{ops: 2 * each, check: fork(2, func(i int) uint64 {
 		table, x := make([]*uint64, slots), uint64(i+1)
 		for k := range table {
@@ -352,6 +341,9 @@ func barrier(scale float64) result {
 			*table[k] = uint64(k)
 		}
 		for k := range each {
+			if i == 0 && k%1_000_000 == 0 {
+				go runtime.GC()
+			}
 			x = next(x)
 			table[k%slots], table[x%slots] = table[x%slots], table[k%slots]
 		}

@@ -2,7 +2,6 @@
 #include "tests/bench/workloads/workloads.h"
 
 #include <fcntl.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -21,7 +20,6 @@ static struct {
     weft_rwmutex rwmutex;
     weft_cond changed;
     weft_semaphore *permits;
-    atomic_bool stop;
 } shared;
 
 typedef uint64_t body(size_t i, void *unused);
@@ -301,6 +299,12 @@ struct result run_large(double scale)
 
 static WEFT_TYPE(number_type, uint64_t);
 
+static void collect(void *unused)
+{
+    (void)unused;
+    weft_gc();
+}
+
 BODY(shuffle)
 {
     enum { SLOTS = 100000 };
@@ -312,6 +316,8 @@ BODY(shuffle)
     }
     uint64_t x = i + 1;
     for (size_t k = 0; k < shared.each; k++) {
+        if (i == 0 && k % 1000000 == 0)
+            must(weft_go(collect, NULL));
         x = next_random(x);
         void *first = table[k % SLOTS].ptr;
         WEFT_STORE(table[k % SLOTS], table[x % SLOTS].ptr);
@@ -320,17 +326,7 @@ BODY(shuffle)
     return *(uint64_t *)table[0].ptr;
 }
 
-static void collect_until_stopped(void *unused)
-{
-    (void)unused;
-    while (!shared.stop)
-        weft_gc();
-}
-
 struct result run_barrier(double scale)
 {
-    must(weft_go(collect_until_stopped, NULL));
-    struct result result = in_parallel(2, scaled(10000000, scale), shuffle);
-    shared.stop = true;
-    return result;
+    return in_parallel(2, scaled(10000000, scale), shuffle);
 }
