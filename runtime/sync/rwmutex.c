@@ -8,7 +8,7 @@
 enum {
     WRITER = 1,
     QUEUED = 2, /* readers wait in the lot; changes only under their bucket's lock */
-    READER = 4, /* times the number that hold it */
+    READER = 4, /* times the number that hold it, or are about to find that they cannot */
 };
 
 static _Atomic uint32_t *state_of(weft_rwmutex *mutex)
@@ -34,8 +34,29 @@ bool weft_rwmutex_try_read_lock(weft_rwmutex *mutex)
     return true;
 }
 
+static NOINLINE void wake_writer(const void *address)
+{
+    struct m *m = runtime_enter();
+    struct lot_bucket *bucket = lot_lock(address);
+    struct lot_waiter *writer = lot_take(bucket, address);
+    lot_unlock(bucket);
+    if (writer)
+        sched_ready(m, writer->g);
+    runtime_leave(m);
+}
+
+static inline void count_reader_out(weft_rwmutex *mutex)
+{
+    uint32_t old = atomic_fetch_sub(state_of(mutex), READER);
+    if (unlikely(old < READER))
+        fatal("sync: RUnlock of unlocked RWMutex");
+    if (unlikely((old & ~QUEUED) == READER + WRITER))
+        wake_writer(writer_address(mutex));
+}
+
 static NOINLINE void read_lock_slowly(weft_rwmutex *mutex)
 {
+    count_reader_out(mutex);
     struct m *m = runtime_enter();
     struct lot_bucket *bucket = lot_lock(mutex);
     uint32_t old = load_relaxed(state_of(mutex));
@@ -50,31 +71,20 @@ static NOINLINE void read_lock_slowly(weft_rwmutex *mutex)
     runtime_leave(m);
 }
 
+/* Counting in first and looking afterwards moves the cache line once, and never has to try again.
+ */
 void weft_rwmutex_read_lock(weft_rwmutex *mutex)
 {
-    if (unlikely(!weft_rwmutex_try_read_lock(mutex)))
+    if (unlikely(atomic_fetch_add(state_of(mutex), READER) & WRITER))
         read_lock_slowly(mutex);
-}
-
-static NOINLINE void wake_writer(const void *address)
-{
-    struct m *m = runtime_enter();
-    struct lot_bucket *bucket = lot_lock(address);
-    struct lot_waiter *writer = lot_take(bucket, address);
-    lot_unlock(bucket);
-    if (writer)
-        sched_ready(m, writer->g);
-    runtime_leave(m);
+    else
+        sanitizer_acquire(mutex);
 }
 
 void weft_rwmutex_read_unlock(weft_rwmutex *mutex)
 {
     sanitizer_release(writer_address(mutex));
-    uint32_t old = atomic_fetch_sub(state_of(mutex), READER);
-    if (unlikely(old < READER))
-        fatal("sync: RUnlock of unlocked RWMutex");
-    if (unlikely((old & ~QUEUED) == READER + WRITER))
-        wake_writer(writer_address(mutex));
+    count_reader_out(mutex);
 }
 
 /* A loop, because the last reader of an earlier writer's turn may only now come to wake it. */
@@ -116,7 +126,8 @@ static NOINLINE void admit_readers(weft_rwmutex *mutex)
     struct m *m = runtime_enter();
     struct lot_bucket *bucket = lot_lock(mutex);
     lot_take_all(bucket, mutex, &readers);
-    atomic_store(state_of(mutex), load_relaxed(&readers.count) * READER);
+    uint32_t count = load_relaxed(&readers.count);
+    atomic_fetch_add(state_of(mutex), count * READER - WRITER - (count ? QUEUED : 0));
     lot_unlock(bucket);
     sched_ready_list(m, &readers);
     runtime_leave(m);
@@ -127,7 +138,7 @@ void weft_rwmutex_unlock(weft_rwmutex *mutex)
     sanitizer_release(mutex);
     uint32_t old = WRITER;
     if (unlikely(!atomic_compare_exchange_strong(state_of(mutex), &old, 0))) {
-        if (old != (WRITER | QUEUED))
+        if (!(old & WRITER))
             fatal("sync: Unlock of unlocked RWMutex");
         admit_readers(mutex);
     }

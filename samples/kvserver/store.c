@@ -10,8 +10,6 @@ static struct shard {
     WEFT_ROOT(struct collection) table;
 } shards[SHARDS];
 
-#define FOR_EACH_SHARD(shard) for (struct shard *shard = shards; shard < shards + SHARDS; shard++)
-
 void store_open(void)
 {
     hash_seed();
@@ -20,7 +18,7 @@ void store_open(void)
 
 void store_clear(void)
 {
-    FOR_EACH_SHARD (shard) {
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         weft_mutex_lock(&shard->mutex);
         WEFT_SET_ROOT(shard->table, collection_make());
         weft_mutex_unlock(&shard->mutex);
@@ -29,7 +27,7 @@ void store_clear(void)
 
 void store_close(void)
 {
-    FOR_EACH_SHARD (shard)
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++)
         WEFT_SET_ROOT(shard->table, NULL);
 }
 
@@ -73,7 +71,7 @@ void store_delete(struct place *place)
 size_t store_count(void)
 {
     size_t count = 0;
-    FOR_EACH_SHARD (shard) {
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         weft_mutex_lock(&shard->mutex);
         count += shard->table.ptr->count;
         weft_mutex_unlock(&shard->mutex);
@@ -83,7 +81,7 @@ size_t store_count(void)
 
 void store_find_keys(const char *pattern, struct collection *keys)
 {
-    FOR_EACH_SHARD (shard) {
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         weft_mutex_lock(&shard->mutex);
         for (struct entry *entry = NULL; (entry = table_next(shard->table.ptr, entry));)
             if (!has_expired(entry) && fnmatch(pattern, entry->key.ptr->bytes, 0) == 0)
@@ -94,7 +92,7 @@ void store_find_keys(const char *pattern, struct collection *keys)
 
 void store_sweep(void)
 {
-    FOR_EACH_SHARD (shard) {
+    for (struct shard *shard = shards; shard < shards + SHARDS; shard++) {
         weft_mutex_lock(&shard->mutex);
         for (int i = 0; i < BUCKETS_PER_SWEEP; i++)
             for (struct entry *entry = table_rove(shard->table.ptr); entry; entry = entry->next.ptr)

@@ -197,15 +197,19 @@ GOROUTINE_TEST(a_plain_thread_can_wait, 1)
     pthread_join(thread, NULL);
 }
 
+static int alarm_output;
+
 static void write_on_alarm(int number)
 {
     (void)number;
-    EXPECT(write(weft_fd_number(out), "x", 1) == 1);
+    if (write(alarm_output, "x", 1) != 1)
+        abort();
 }
 
 GOROUTINE_TEST(awaiting_a_descriptor_is_no_deadlock, 2)
 {
     EXPECT(weft_pipe(&in, &out) == WEFT_OK);
+    alarm_output = weft_fd_number(out);
     signal(SIGALRM, write_on_alarm);
     ualarm(700000, 0); /* time for the check to run more than once */
     EXPECT(weft_read_full(NULL, in, &(char){0}, 1, NULL) == WEFT_OK);

@@ -47,7 +47,7 @@ static void acquire_impatiently(void *unused)
         size_t weight = test_random(&random) % CAPACITY + 1;
         weft_context *context = weft_context_with_timeout(NULL, test_random(&random) % 20000);
         if (weft_semaphore_acquire(context, semaphore, weight) == WEFT_OK) {
-            EXPECT((held += weight) <= CAPACITY);
+            EXPECT(atomic_fetch_add(&held, weight) + weight <= CAPACITY);
             weft_yield();
             held -= weight;
             weft_semaphore_release(semaphore, weight);
