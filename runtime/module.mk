@@ -1,5 +1,5 @@
 # libweft: the runtime, the tracer, and the members of formats/ that they call.
-RUNTIME_PACKAGES := libzstd libdw libunwind-generic
+RUNTIME_PACKAGES := libzstd libdw libunwind-generic libprotobuf-c zlib
 RUNTIME_LIBS      = $(call pkg_libs,$(RUNTIME_PACKAGES)) -lm
 RUNTIME_OBJECTS  := $(call objects,$(call sources,runtime tracer))
 RUNTIME_ARCHIVE  := $(BUILD)/obj/runtime.a
@@ -22,10 +22,14 @@ STATIC_LIBRARY := $(BUILD)/lib/libweft.a
 SHARED_LIBRARY := $(BUILD)/lib/libweft.so
 PRODUCTS       += $(STATIC_LIBRARY) $(SHARED_LIBRARY)
 
+define link_as_one_object
+$(call announce,link)
+$(Q)$(CC) $(OPT) -g -fPIC -r -nostdlib $(if $(findstring clang,$(CC)),,-flinker-output=nolto-rel) -o $@ $^
+$(Q)objcopy --localize-hidden $@
+endef
+
 $(BUILD)/obj/libweft.o: $(RUNTIME_OBJECTS) $(FORMATS_ARCHIVE)
-	$(call announce,link)
-	$(Q)$(CC) $(OPT) -g -fPIC -r -nostdlib $(if $(findstring clang,$(CC)),,-flinker-output=nolto-rel) -o $@ $^
-	$(Q)objcopy --localize-hidden $@
+	$(link_as_one_object)
 
 $(STATIC_LIBRARY): $(BUILD)/obj/libweft.o
 	$(call announce,ar  )

@@ -59,10 +59,15 @@ static bool debug_is_well_formed(void)
     return true;
 }
 
-long settings_debug(const char *name)
+long settings_debug_or(const char *name, long otherwise)
 {
     const char *value = find_debug(name);
-    return value ? strtol(value, NULL, 10) : 0;
+    return value ? strtol(value, NULL, 10) : otherwise;
+}
+
+long settings_debug(const char *name)
+{
+    return settings_debug_or(name, 0);
 }
 
 bool settings_load(void)

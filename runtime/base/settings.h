@@ -19,3 +19,4 @@ bool settings_load(void);
 
 /* The number that GODEBUG gives `name`, or 0. Scans the text, so keep the answer. */
 long settings_debug(const char *name);
+long settings_debug_or(const char *name, long otherwise);

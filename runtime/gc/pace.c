@@ -159,6 +159,7 @@ static void assist(struct m *m, uint64_t debt, bool overdue)
     uint64_t cycle = cycle_count(), done_before = mark_work_done();
     unsigned round = 0;
     TRACE(assist_begin, m);
+    stats_count_assist();
     while (debt && gc_is_marking() && cycle_count() == cycle) {
         int64_t began = os_now();
         uint64_t work = mark_some(m, min_u64(debt, ASSIST_SLICE));

@@ -13,10 +13,11 @@
 #include <string.h>
 
 static struct {
-    alignas(ARCH_CACHE_LINE) _Atomic uint64_t cpu[CPU_KINDS];
+    alignas(ARCH_CACHE_LINE) _Atomic uint64_t cpu[CPU_KINDS], assists;
 
     /* Changed only with the world stopped. */
     alignas(ARCH_CACHE_LINE) bool gctrace;
+    _Atomic uint32_t changes; /* odd during one, for readers that have no P */
     int64_t started;
     struct cycle_report last;
     double all_cpu; /* that the Ps had, up to the end of the last cycle */
@@ -34,6 +35,11 @@ void stats_init(void)
 void stats_add_cpu(enum cpu_kind kind, int64_t nanoseconds)
 {
     atomic_fetch_add_explicit(&stats.cpu[kind], nanoseconds, memory_order_relaxed);
+}
+
+void stats_count_assist(void)
+{
+    atomic_fetch_add_explicit(&stats.assists, 1, memory_order_relaxed);
 }
 
 uint64_t stats_cpu(enum cpu_kind kind)
@@ -60,6 +66,7 @@ struct allocated stats_allocated(void)
 void stats_record(const struct cycle_report *report)
 {
     size_t slot = (report->number - 1) % WEFT_PAUSE_HISTORY;
+    stats.changes++;
     stats.pauses[slot] = report->first_pause + report->last_pauses;
     stats.pause_ends[slot] = os_wall_time();
     stats.pause_total += stats.pauses[slot];
@@ -70,6 +77,7 @@ void stats_record(const struct cycle_report *report)
         (double)(stats_cpu(CPU_PAUSE) + stats_cpu(CPU_ASSIST) + stats_cpu(CPU_BACKGROUND)) /
         stats.all_cpu;
     stats.last = *report;
+    stats.changes++;
 }
 
 int64_t stats_last_cycle_time(void)
@@ -148,9 +156,8 @@ static void read_heap(weft_mem_stats *out)
     out->sys = out->heap_sys + out->stack_sys + out->gc_sys;
 }
 
-void weft_read_mem_stats(weft_mem_stats *out)
+static void read_all(weft_mem_stats *out)
 {
-    struct m *m = runtime_enter();
     read_heap(out);
     pace_read_stats(out);
     out->num_gc = stats.last.number;
@@ -166,5 +173,23 @@ void weft_read_mem_stats(weft_mem_stats *out)
     out->idle_cpu_ns = stats_cpu(CPU_IDLE);
     out->limiter_last_cycle = limiter_last_cycle();
     out->checkmark_doubts = stats.doubts;
+    out->assists = load_relaxed(&stats.assists);
+}
+
+void stats_read(weft_mem_stats *out)
+{
+    for (unsigned round = 0;; backoff(&round)) {
+        uint32_t changes = load_acquire(&stats.changes);
+        read_all(out);
+        atomic_thread_fence(memory_order_acquire);
+        if (changes % 2 == 0 && load_relaxed(&stats.changes) == changes)
+            return;
+    }
+}
+
+void weft_read_mem_stats(weft_mem_stats *out)
+{
+    struct m *m = runtime_enter();
+    stats_read(out);
     runtime_leave(m);
 }

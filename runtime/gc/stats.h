@@ -40,3 +40,9 @@ void stats_record(const struct cycle_report *report);
 int64_t stats_last_cycle_time(void);
 
 void stats_print(const struct cycle_report *report);
+
+void stats_count_assist(void);
+
+/* weft_read_mem_stats, inside the runtime or on a thread that runs no goroutine. Needs no P. */
+struct weft_mem_stats;
+void stats_read(struct weft_mem_stats *out);

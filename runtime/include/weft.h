@@ -13,7 +13,9 @@
 #include <weft/error.h>
 #include <weft/gc.h>
 #include <weft/iface.h>
+#include <weft/metrics.h>
 #include <weft/net.h>
+#include <weft/profile.h>
 #include <weft/sched.h>
 #include <weft/sync.h>
 #include <weft/time.h>

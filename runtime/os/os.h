@@ -54,6 +54,12 @@ int os_process_thread_count(void);
 
 int os_thread_id(void);
 
+/* The text of a stat file in /proc from the given field on, counted as proc(5) does; or null. */
+const char *os_stat_field(const char *path, int field, char *text, size_t size);
+
+/* The id of a thread's CPU clock. */
+int os_thread_clock(int thread);
+
 /* The CPU time that a thread of this process has used, or -1 if it is gone. */
 int64_t os_thread_cpu_time(int thread);
 

@@ -109,6 +109,7 @@ void signals_init(void (*handler)(const ucontext_t *context, bool by_timer))
     dl_iterate_phdr(note_if_libc, NULL);
     pthread_sigmask(SIG_SETMASK, NULL, &signals.mask);
     sigdelset(&signals.mask, SIGURG);
+    sigdelset(&signals.mask, SIGPROF);
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
     sigaction(SIGURG, &action, &signals.actions[0]);
     signals.program_action = &signals.actions[0];

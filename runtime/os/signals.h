@@ -14,8 +14,8 @@ void signals_init(void (*handler)(const ucontext_t *context, bool by_timer));
  * installed in this process. */
 bool signals_swap_program_action(const struct sigaction *action, struct sigaction *old);
 
-/* Gives the calling thread that mask, less SIGURG, and a stack for fault handlers. Returns what
- * signals_thread_end needs. */
+/* Gives the calling thread that mask, less SIGURG and SIGPROF, and a stack for fault handlers.
+ * Returns what signals_thread_end needs. */
 void *signals_thread_begin(void);
 void signals_thread_end(void *fault_stack);
 

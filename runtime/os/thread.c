@@ -50,6 +50,7 @@ bool os_thread_start(const char *name, void (*fn)(void *), void *arg)
     static const int faults[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP, SIGSYS};
     for (size_t i = 0; i < COUNT_OF(faults); i++)
         sigdelset(&blocked, faults[i]);
+    sigdelset(&blocked, SIGPROF); /* so that a CPU profile shows what the runtime costs */
 
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
@@ -75,8 +76,7 @@ int os_own_thread_count(void)
     return own_threads;
 }
 
-/* The text of a stat file from the given field on, counted as proc(5) does. */
-static const char *stat_field(const char *path, int field, char *text, size_t size)
+const char *os_stat_field(const char *path, int field, char *text, size_t size)
 {
     const char *at = os_read_file(path, text, size) ? strrchr(text, ')') : NULL;
     for (int i = 2; at && i < field; i++)
@@ -87,7 +87,7 @@ static const char *stat_field(const char *path, int field, char *text, size_t si
 int os_process_thread_count(void)
 {
     char text[512];
-    const char *count = stat_field("/proc/self/stat", 20, text, sizeof text);
+    const char *count = os_stat_field("/proc/self/stat", 20, text, sizeof text);
     return count ? (int)strtol(count, NULL, 10) : -1;
 }
 
@@ -96,13 +96,17 @@ int os_thread_id(void)
     return OS_CALL(SYS_gettid, 0);
 }
 
-int64_t os_thread_cpu_time(int thread)
+int os_thread_clock(int thread)
 {
     /* How the kernel numbers a thread's clock; pthread_getcpuclockid would read freed memory if the
      * thread had gone. */
-    clockid_t clock = (clockid_t)(~(unsigned)thread << 3 | 6);
+    return (clockid_t)(~(unsigned)thread << 3 | 6);
+}
+
+int64_t os_thread_cpu_time(int thread)
+{
     struct timespec used = {0};
-    if (OS_CALL(SYS_clock_gettime, clock, &used) < 0)
+    if (OS_CALL(SYS_clock_gettime, os_thread_clock(thread), &used) < 0)
         return -1;
     return used.tv_sec * SECOND + used.tv_nsec;
 }
@@ -111,6 +115,6 @@ bool os_thread_is_asleep(int thread)
 {
     char path[64], text[128];
     snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
-    const char *state = stat_field(path, 3, text, sizeof text);
+    const char *state = os_stat_field(path, 3, text, sizeof text);
     return !state || *state != 'R';
 }

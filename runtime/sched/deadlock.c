@@ -25,10 +25,17 @@ static bool runtime_could_wake_one(void)
     return false;
 }
 
+static _Atomic int bystanders;
+
+void weft_add_bystander_threads(int count)
+{
+    bystanders += count;
+}
+
 /* weft_run's caller is not one, and neither is a thread that is parked in a call of ours. */
 static bool foreign_thread_could_wake_one(void)
 {
-    int harmless = os_own_thread_count() + 1;
+    int harmless = os_own_thread_count() + bystanders + 1;
     for (const struct m *m = load_acquire(&sched.all_ms); m; m = m->all_link)
         harmless +=
             load_acquire(&m->alive) && m_is_asked(m, M_FOREIGN) && !m_is_asked(m, M_DETACHED);

@@ -110,6 +110,7 @@ ALWAYS_INLINE weft_status spawn(struct m *m, void (*fn)(void *), void *arg, uint
         add_owned(&p->created, 1);
     sanitizer_release(g);
     TRACE(go_create, m, g);
+    profile_ready(m, g);
     store_release(&g->status, G_RUNNABLE);
     queue_put_next(p, g);
     return WEFT_OK;

@@ -4,6 +4,7 @@
 #include "runtime/debug/fatal.h"
 #include "runtime/debug/sanitizer.h"
 #include "runtime/gc/hooks.h"
+#include "runtime/profile/hooks.h"
 #include "runtime/sched/runq.h"
 #include "runtime/sched/sched.h"
 #include "runtime/sched/stack.h"
@@ -199,6 +200,8 @@ bool finish_return_p(struct m *m);
 ALWAYS_INLINE void g_begin_run(struct m *m, struct g *g)
 {
     TRACE(go_start, m, g);
+    if (unlikely(g->flags & G_TIMED))
+        profile_timed_run(g);
     m->g = g;
     store_relaxed(&g->status, G_RUNNING);
     store_relaxed(&g->context, NULL);

@@ -37,6 +37,7 @@ static void rejoin(void *arg)
     struct g *g = m->g;
     lock_acquire(&sched.lock);
     TRACE(syscall_end_blocked, m);
+    profile_ready(m, g);
     store_relaxed(&g->status, G_RUNNABLE);
     m->g = NULL;
     struct p *p = p_take_idle();

@@ -39,6 +39,7 @@ void sched_preempt(struct p *p, uint8_t cause)
 void preempt_stop(struct m *m, enum preempt_kind cause)
 {
     TRACE(go_preempt, m, cause | (m->signal_context ? PREEMPT_BY_SIGNAL : 0), p_run_time(m->p));
+    profile_ready(m, m->g);
     store_relaxed(&m->g->status, G_RUNNABLE);
     add_owned(&m->p->preemptions, 1);
 }

@@ -25,6 +25,7 @@ void p_acquire(struct m *m, struct p *p)
     if (atomic_load(&sched.stopping)) /* pairs with world_stop, which looks the other way round */
         world_wait(m, p);
     TRACE(proc_start, m, p);
+    profile_proc_start(m);
     m->p = p;
     add_owned(&p->slices, 1);
     if (p_is_surplus(p))

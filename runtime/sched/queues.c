@@ -71,6 +71,7 @@ void queue_inject(struct m *m, struct g_list *ready)
     lock_acquire(&sched.lock);
     for (struct g *g; (g = g_list_pop(ready));) {
         TRACE(go_unblock, m, g);
+        profile_ready(m, g);
         store_relaxed(&g->status, G_RUNNABLE);
         g_ring_push(&sched.global, g);
     }

@@ -28,6 +28,18 @@ static const struct context *freeze_seized(const struct m *self, struct m *m)
     return frozen;
 }
 
+static bool inspect_seizing(struct m *self, struct m *m, struct g *g, g_inspector *inspect,
+                            void *state)
+{
+    if (!m || !m_seize(m))
+        return false;
+    const struct context *context = m->g == g ? freeze_seized(self, m) : NULL;
+    if (context)
+        inspect(state, g, context);
+    m_release(m);
+    return context;
+}
+
 bool g_inspect(struct m *self, struct g *g, g_inspector *inspect, void *state)
 {
     const struct context *context = load_acquire(&g->context);
@@ -41,12 +53,16 @@ bool g_inspect(struct m *self, struct g *g, g_inspector *inspect, void *state)
         return true;
     }
     struct m *m = load_acquire(&g->status) == G_SYSCALL ? load_relaxed(&g->m) : NULL;
-    if (!m || !m_seize(m))
-        return false;
-    if (m->g == g && (context = freeze_seized(self, m)))
-        inspect(state, g, context);
-    m_release(m);
-    return context;
+    return inspect_seizing(self, m, g, inspect, state);
+}
+
+bool g_inspect_on_thread(struct g *g, g_inspector *inspect, void *state)
+{
+    struct m *m = load_relaxed(&g->m);
+    if (!m || m->g != g)
+        for (m = load_acquire(&sched.all_ms); m && m->g != g;)
+            m = m->all_link;
+    return inspect_seizing(NULL, m, g, inspect, state);
 }
 
 struct visit {

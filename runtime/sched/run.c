@@ -55,6 +55,7 @@ static weft_status init(void)
         return status;
     if (pthread_atfork(NULL, NULL, after_fork_in_child) != 0)
         return WEFT_NO_MEMORY;
+    profile_init();
     return gc_init();
 }
 

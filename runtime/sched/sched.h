@@ -161,6 +161,9 @@ bool g_visit_roots(struct m *m, struct g *g, root_visitor *visit, void *state);
 typedef void g_inspector(void *state, struct g *g, const struct context *context);
 bool g_inspect(struct m *m, struct g *g, g_inspector *inspect, void *state);
 
+/* The same for one that is on a thread, even if it is running. The caller is not a goroutine. */
+bool g_inspect_on_thread(struct g *g, g_inspector *inspect, void *state);
+
 /* Calls `fn(arg)`, which makes one system call, so that the P can be handed on and no signal of
  * ours can cut the call short. Keeps the errno that `fn` leaves. Any thread may call it, at any
  * time, even in a signal handler: for all but a goroutine outside the runtime it is a plain call.

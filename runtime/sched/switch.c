@@ -6,7 +6,7 @@ void sched_block(struct m *m, enum wait_reason reason)
     struct g *g = m->g;
     TRACE(go_block, m, reason);
     g->wait_reason = reason;
-    g->waiting_since = load_relaxed(&sched.coarse_now);
+    g->waiting_since = profile_wait_clock();
     store_relaxed(&g->status, G_WAITING);
 }
 
@@ -52,6 +52,7 @@ void sched_switch_pinned(struct m *m)
 static inline void make_runnable(struct m *m, struct g *g)
 {
     TRACE(go_unblock, m, g);
+    profile_ready(m, g);
     store_relaxed(&g->status, G_RUNNABLE);
 }
 
@@ -85,6 +86,7 @@ ALWAYS_INLINE struct m *yield(struct m *m)
 {
     struct g *g = m->g, *next = pick_directly(m);
     TRACE(go_yield, m);
+    profile_ready(m, g);
     store_relaxed(&g->status, G_RUNNABLE);
     /* With nothing else on this P, it goes behind whatever waits in the shared queues. */
     if (likely(next) || !runq_is_empty(&m->p->runq))

@@ -96,8 +96,10 @@ static bool start_thread(void)
 {
     threads.count++;
     threads.starting++;
-    if (os_thread_start(NULL, thread_main, NULL))
+    if (os_thread_start(NULL, thread_main, NULL)) {
+        profile_thread_made();
         return true;
+    }
     threads.starting--;
     threads.count--;
     return false;
@@ -105,8 +107,10 @@ static bool start_thread(void)
 
 void threads_want_spare(void)
 {
-    if (!load_relaxed(&threads.wanted) && !atomic_exchange(&threads.wanted, true))
+    if (!load_relaxed(&threads.wanted) && !atomic_exchange(&threads.wanted, true)) {
+        profile_thread_wanted();
         note_post(&threads.note);
+    }
 }
 
 weft_status threads_start(void)

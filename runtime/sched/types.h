@@ -6,6 +6,7 @@
 #include "runtime/base/lock.h"
 #include "runtime/base/note.h"
 #include "runtime/gc/state.h"
+#include "runtime/profile/state.h"
 #include "runtime/sched/wait_reason.h"
 #include "runtime/timer/timer.h"
 #include "runtime/trace/state.h"
@@ -27,7 +28,7 @@ struct g {
     /* Null while it runs. Otherwise the lowest live address of its stack; see struct context. */
     alignas(ARCH_CACHE_LINE) struct context *_Atomic context;
     struct g *link;        /* in whichever g_list holds it */
-    int64_t waiting_since; /* sched.coarse_now when it parked */
+    int64_t waiting_since; /* profile_wait_clock when it parked */
     void *arg;
     char *stack_top; /* null until it first runs, and for a foreign thread */
     /* The one thread that may resume it, which waits for that on its stack: it was preempted, is
@@ -48,6 +49,7 @@ struct g {
     void *sanitizer;
     struct g_gc gc;
     struct g_trace trace;
+    struct g_profile profile;
 };
 
 enum g_flags {
@@ -56,6 +58,7 @@ enum g_flags {
     G_UNBOUND = 4,   /* it has not run, and gets its stack when it does */
     G_PREEMPTED = 8, /* at least once */
     G_WRAPPED = 16,  /* see sched_spawn_wrapped */
+    G_TIMED = 32,    /* the profiler wants to know when it next runs */
 };
 
 /* First in, first out. Zero is empty. */
@@ -148,6 +151,7 @@ struct m {
     struct g *yielded; /* runnable and in no queue: the loop runs it if nothing else waits */
     int id;            /* the kernel's thread id, which is its M in a trace */
     uint32_t thread_locks;
+    struct m_profile profile;
     const ucontext_t *signal_context; /* not null inside the preemption handler */
 
     /* Not null while the goroutine's stack stands still although it is G_RUNNING or G_SYSCALL. */

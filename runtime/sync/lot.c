@@ -1,5 +1,7 @@
 #include "runtime/sync/lot.h"
 
+#include "runtime/profile/hooks.h"
+
 /* Pages that no address hashes to are never touched. A million addresses with waiters make chains
  * of 16. */
 enum { BUCKET_BITS = 16 };
@@ -27,6 +29,9 @@ struct m *lot_park(struct m *m, struct lot_bucket *bucket, struct lot_waiter *se
                    enum wait_reason reason)
 {
     struct lot_waiter **link = find_queue(bucket, self->address), *head = *link;
+    struct lot_waiter *new_head = head && !first ? head : self;
+    new_head->count = (head ? head->count : 0) + 1;
+    new_head->starts = (head ? head->starts : 0) + profile_wait_clock();
     self->g = m->g;
     if (head && !first) {
         self->next = NULL;
@@ -54,6 +59,8 @@ struct lot_waiter *lot_take(struct lot_bucket *bucket, const void *address)
     if (head && head->next) {
         head->next->last = head->last;
         head->next->next_queue = head->next_queue;
+        head->next->count = head->count - 1;
+        head->next->starts = head->next->count * profile_wait_clock();
     }
     if (head)
         *link = head->next ? head->next : head->next_queue;

@@ -13,7 +13,11 @@ struct lot_waiter {
     struct g *g;
     uintptr_t token; /* for the waiter and its waker to use as they like */
     struct lot_waiter *next;
-    struct lot_waiter *last, *next_queue; /* set in the first waiter for each address */
+
+    /* Set in the first waiter for each address. `starts` sums, over all `count` of them, the time
+     * since which each has waited for the present holder. */
+    struct lot_waiter *last, *next_queue;
+    uint64_t count, starts;
 };
 
 struct lot_bucket {

@@ -2,6 +2,7 @@
  * convoy; a waiter that has lost for too long has the next unlock hand it over instead. */
 #include "runtime/debug/fatal.h"
 #include "runtime/debug/sanitizer.h"
+#include "runtime/profile/hooks.h"
 #include "runtime/sched/runq.h"
 #include "runtime/sync/lot.h"
 
@@ -95,6 +96,7 @@ static NOINLINE void unlock_and_wake(weft_mutex *mutex)
     first->token = hand_over ? HANDED_OVER : 0;
     atomic_store(state_of(mutex), (first->next ? WAITERS : 0) | (hand_over ? LOCKED : WOKEN));
     lot_unlock(bucket);
+    profile_mutex_unlock(m, first->count, first->starts);
     sched_ready(m, first->g);
     runtime_leave(m);
 }

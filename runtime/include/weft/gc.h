@@ -115,6 +115,7 @@ typedef struct weft_mem_stats {
     double gc_cpu_fraction; /* of all the Ps' time, without idle marking */
 
     uint64_t pause_cpu_ns, assist_cpu_ns, background_cpu_ns, idle_cpu_ns;
+    uint64_t assists;            /* allocations that had to help with marking */
     uint64_t limiter_last_cycle; /* the last cycle in which the CPU limiter was on, or 0 */
     uint64_t checkmark_doubts;   /* objects that gccheckmark reached only by a conservative word */
     int64_t gc_percent, memory_limit;

@@ -55,6 +55,11 @@ WEFT_API int weft_maxprocs(int procs);
  * Returns the limit before the call. At the limit, preemptions and hand-offs wait. */
 WEFT_API int weft_max_threads(int threads);
 
+/* A deadlock is reported only if no plain thread is left that could end it. This says that `count`
+ * more of them, or fewer if it is negative, never wake a goroutine. Add them after they have
+ * started, and take them off before they end. */
+WEFT_API void weft_add_bystander_threads(int count);
+
 /* A key to a value that each goroutine has for itself, null at first. Define one in static storage
  * as `weft_local key = {destroy};`, where `destroy` is null or is called with each value that is
  * not null when its goroutine ends. A value keeps a collected object alive. */
