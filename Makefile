@@ -57,7 +57,7 @@ $(BUILD)/obj/%.a:
 PRODUCTS  :=
 GENERATED :=
 
-include formats/module.mk tracer/module.mk runtime/module.mk analyzer/module.mk samples/module.mk \
+include formats/module.mk tracer/module.mk runtime/module.mk httpdebug/module.mk analyzer/module.mk samples/module.mk \
         packaging/module.mk tests/module.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
 

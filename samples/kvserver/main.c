@@ -15,12 +15,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <weft/debug.h>
 
 static const int64_t grace = 10 * WEFT_SECOND, accept_retry = 100 * WEFT_MILLISECOND;
 
 static struct {
-    const char *host, *port;
-} options = {"127.0.0.1", "6379"};
+    const char *host, *port, *debug;
+} options = {"127.0.0.1", "6379", NULL};
 
 static void say(const char *what, const char *detail)
 {
@@ -37,6 +38,16 @@ static weft_error *open_listener(weft_fd *listener)
     if (status == WEFT_OK && (status = weft_local_address(*listener, &address)) == WEFT_OK)
         say("listening on ", weft_address_text(&address, text));
     return weft_error_make(status, "listen on %s", text);
+}
+
+static weft_error *serve_debug(void)
+{
+    weft_set_block_profile_rate(WEFT_MILLISECOND);
+    weft_set_mutex_profile_fraction(10);
+    weft_status status = weft_debug_serve(options.debug);
+    if (status == WEFT_OK)
+        fprintf(stderr, "kvserver: profiles and metrics on port %d\n", weft_debug_port());
+    return weft_error_make(status, "serve profiles on %s", options.debug);
 }
 
 static void accept_until_stopped(struct server *server, weft_fd listener)
@@ -76,8 +87,8 @@ static void finish_requests(struct server *server)
 static weft_error *serve(struct server *server)
 {
     weft_fd listener;
-    weft_error *error = open_listener(&listener);
-    if (error)
+    weft_error *error = options.debug ? serve_debug() : NULL;
+    if (error || (error = open_listener(&listener)))
         return error;
     accept_until_stopped(server, listener);
     weft_close(listener);
@@ -110,12 +121,15 @@ static bool parse_options(int argc, char **argv)
 {
     static const struct option known[] = {
         {"bind", required_argument, NULL, 'b'},
+        {"debug", required_argument, NULL, 'd'},
         {"port", required_argument, NULL, 'p'},
         {0},
     };
-    for (int option; (option = getopt_long(argc, argv, "b:p:", known, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "b:d:p:", known, NULL)) != -1;) {
         if (option == 'b')
             options.host = optarg;
+        else if (option == 'd')
+            options.debug = optarg;
         else if (option == 'p')
             options.port = optarg;
         else
@@ -127,8 +141,9 @@ static bool parse_options(int argc, char **argv)
 int main(int argc, char **argv)
 {
     if (!parse_options(argc, argv)) {
-        fputs("usage: kvserver [--bind HOST] [--port PORT]\n"
-              "The default is 127.0.0.1 and 6379. Port 0 takes any free one.\n",
+        fputs("usage: kvserver [--bind HOST] [--port PORT] [--debug [HOST:]PORT]\n"
+              "The default is 127.0.0.1 and 6379. Port 0 takes any free one.\n"
+              "--debug serves /debug/pprof/ and /metrics, on 127.0.0.1 unless it names a host.\n",
               stderr);
         return 2;
     }
