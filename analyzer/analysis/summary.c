@@ -20,8 +20,9 @@ static void count_begin(void *self, const struct goroutine *g)
 {
     struct tally *tally = self;
     struct summary *summary = self;
-    summary->goroutines.alive_at_start += g->preexisting;
-    summary->goroutines.created += !g->preexisting;
+    bool is_old = g->preexisting && g->born == summary->trace->begin; /* not born in a gap */
+    summary->goroutines.alive_at_start += is_old;
+    summary->goroutines.created += !is_old;
     tally->most_added =
         MAX(tally->most_added, summary->goroutines.created - summary->goroutines.ended);
 }

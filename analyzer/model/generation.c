@@ -251,7 +251,7 @@ static void claim_frames(struct loader *loader, struct generation *generation)
     for (struct unpack_frame *frame; (frame = g_queue_peek_head(&loader->frames));) {
         const uint8_t *at = frame->payload + (frame->kind == CONTAINER_EVENTS);
         uint64_t number = decode_number(&at);
-        if (number > generation->number && number - generation->number <= MAX_GENERATIONS_LOST)
+        if (number > generation->number)
             return;
         if (number == generation->number && frame->kind == CONTAINER_EVENTS) {
             add_extras(loader, generation, frame);

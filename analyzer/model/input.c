@@ -86,6 +86,7 @@ static bool refuse_foreign(const char *name, const uint8_t *bytes, size_t size, 
         {"BZh9", "compressed with bzip2; pipe it through 'bzip2 -dc' and name the input -"},
         {"\37\213", "compressed twice; decompress it once first"},
         {"\50\265\57\375", "compressed twice; decompress it once first"},
+        {"weft ring ", "a ring, not a trace; make one of it with 'weft recover -o FILE RING'"},
         {"PERFILE2", "a recording by perf, not an execution trace; " HOW_TO_RECORD},
     };
     enum { TAR_MAGIC_OFFSET = 257 };

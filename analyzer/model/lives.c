@@ -363,7 +363,7 @@ __attribute__((always_inline)) static inline void follow(struct pass *pass,
         label(pass, event, life);
         break;
     case EV_HEAP_ALLOC:
-        pass->earlier_heap_bytes = pass->trace->heap_bytes;
+        pass->peak_heap_bytes = MAX(pass->peak_heap_bytes, event->args[0]);
         pass->trace->heap_bytes = event->args[0];
         break;
     case EV_CPU_SAMPLE:

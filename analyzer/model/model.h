@@ -16,6 +16,9 @@
  * mentioned at the end of it, and then begins with a `born` that lies in the past. Pointers given
  * to a callback last for the call only, but a goroutine lasts until its `goroutine_end`.
  *
+ * Where events are missing, through damage or because the recorder lost them, what was open ends as
+ * partial, and goroutines wait for WHY_UNKNOWN until they are heard of again.
+ *
  * A callback runs for each of millions of events: keep it to a few nanoseconds, with `states`,
  * `spans` and `events`, goroutine_data, arrays indexed by id, and idmap.h. */
 #pragma once
@@ -99,7 +102,7 @@ struct interval {
 struct goroutine {
     uint64_t id;
     uint64_t parent; /* the goroutine that created it, or 0 */
-    int64_t born;    /* the start of the window if `preexisting` */
+    int64_t born;    /* if `preexisting`: the window's start, or the end of a gap */
     bool preexisting;
     bool system;    /* it belongs to the runtime; known once `group` is */
     bool assisting; /* inside a SPAN_ASSIST */

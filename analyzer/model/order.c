@@ -8,6 +8,7 @@
 #include <math.h>
 
 #include "analyzer/model/rules.h"
+#include "formats/container.h"
 #include "formats/decode.h"
 
 /* Real traces retry less than once an event. This bounds what a crafted one can cost. */
@@ -359,41 +360,55 @@ static void merge_cursors(struct order *order, GArray *cursors)
         add_samples(order, INT64_MAX);
 }
 
-static void order_generation(struct order *order, const struct loader *loader)
+/* Returns the time at which it begins. */
+static int64_t begin_generation(struct order *order)
 {
     const struct generation *generation = order->generation;
-    bool is_first = order->rules.epoch == 0;
-    if (!is_first && !order->after_gap && generation->number != order->last_number + 1) {
-        order->faults->damaged = order->after_gap = true;
-        add_notice(order, RECORD_GAP, 0, order->now);
-    }
-    rules_begin_generation(&order->rules, is_first || order->after_gap);
+    rules_begin_generation(&order->rules, order->rules.epoch == 0 || order->after_gap);
     order->tick_scale = (uint64_t)ldexp(generation->tick_ns, SCALE_BITS);
     order->few_ticks = UINT64_MAX / (order->tick_scale + 1);
     order->is_broken = false;
     order->next_sample = 0;
     order->thread_ids = g_array_new(false, false, sizeof(uint64_t));
     int64_t began = trace_time(order, generation->first_ticks);
-    began = order->now = MAX(order->now + 1, began > MAX_TRACE_NS ? 0 : began);
+    return order->now = MAX(order->now + 1, began > MAX_TRACE_NS ? 0 : began);
+}
 
+static void note_gap(struct order *order, int64_t since, bool is_fault)
+{
+    add_notice(order, RECORD_GAP, 0, since);
+    order->after_gap = true;
+    if (is_fault && !order->faults->first_unsound)
+        order->faults->first_unsound = order->generation->number;
+}
+
+static void order_generation(struct order *order, const struct loader *loader)
+{
+    const struct generation *generation = order->generation;
+    /* A bridge's events are made up, for Go's parser. To us it is the gap that it covers. */
+    bool is_bridge = generation->flags & CONTAINER_BRIDGE;
+    bool follows_hole = order->rules.epoch && generation->number != order->last_number + 1;
+    if (!order->after_gap && (is_bridge || follows_hole)) {
+        order->faults->damaged |= !is_bridge;
+        note_gap(order, MAX(order->now, 0), !is_bridge);
+    }
+    int64_t began = begin_generation(order);
     g_autoptr(GArray) cursors = make_cursors(order);
     announce(order, loader);
     if (cursors->len > MAX_THREADS)
         order->faults->past_limit = "more than 65,536 threads in a generation";
-    else
+    else if (!is_bridge)
         merge_cursors(order, cursors);
 
     /* Nothing says since when a thread's events are missing, so what is open may have ended at any
      * time in this generation. */
-    bool has_gap = order->is_broken || !(generation->whole || generation->has_tables);
-    if (has_gap)
-        add_notice(order, RECORD_GAP, 0, began);
-    else if (order->after_gap)
+    if (order->is_broken || !(generation->whole || generation->has_tables)) {
+        order->faults->damaged |= generation->whole;
+        note_gap(order, began, true);
+    } else if (order->after_gap && !is_bridge) {
         drop_vanished(order);
-    order->faults->damaged |= order->is_broken && generation->whole;
-    if ((has_gap || order->after_gap) && !order->faults->first_unsound)
-        order->faults->first_unsound = generation->number;
-    order->after_gap = has_gap;
+        order->after_gap = false;
+    }
     order->after_skip = false;
     order->last_number = generation->number;
     g_array_unref(order->thread_ids);

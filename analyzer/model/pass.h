@@ -57,8 +57,8 @@ struct pass {
     bool keeps_slots;   /* from the first time that anyone asks */
 
     struct span mark, pause;
-    uint64_t earlier_heap_bytes; /* the figure before the current one */
-    struct idmap tasks;          /* id -> struct span * */
+    uint64_t peak_heap_bytes; /* since marking began */
+    struct idmap tasks;       /* id -> struct span * */
     struct proc *procs;
     int proc_count; /* one more than the highest id seen */
 };

@@ -66,7 +66,7 @@ static void begin_mark(struct pass *pass, const struct record *event)
     } else {
         pass->mark = old_span(pass, event, SPAN_MARK);
     }
-    pass->mark.heap_begin_bytes = trace->heap_bytes;
+    pass->mark.heap_begin_bytes = pass->peak_heap_bytes = trace->heap_bytes;
     pass->mark.goal_bytes = trace->heap_goal_bytes;
     tell_begin(pass, &pass->mark);
 }
@@ -79,7 +79,7 @@ static void end_mark(struct pass *pass, int64_t time, bool partial)
         return;
     set_clock(pass, &trace->marking, &pass->mark_offset, false);
     pass->mark.live_bytes = partial ? 0 : trace->heap_bytes;
-    pass->mark.heap_end_bytes = MAX(partial ? 0 : pass->earlier_heap_bytes, trace->heap_bytes);
+    pass->mark.heap_end_bytes = pass->peak_heap_bytes;
     end_span(pass, &pass->mark, time, partial);
 }
 

@@ -122,9 +122,15 @@ const struct frame *symbols_site(const struct symbols *symbols, stack_id id)
     struct stack stack = symbols_stack(symbols, id);
     if (stack.depth == 0)
         return NULL;
+    /* weft's internal functions have no prefix, and show only on its own goroutines' stacks. */
+    bool is_runtimes = g_str_has_prefix(symbols_function(symbols, id, stack.depth - 1), "runtime.");
     size_t depth = 0;
-    while (depth + 1 < stack.depth && is_plumbing(symbols_function(symbols, id, depth)))
-        depth++;
+    for (; depth + 1 < stack.depth; depth++) {
+        const struct frame *frame = symbols_frame(symbols, stack.frames[depth]);
+        if (!is_plumbing(symbols_string(symbols, frame->function)) &&
+            !(is_runtimes && strstr(symbols_string(symbols, frame->file), "runtime/")))
+            break;
+    }
     return symbols_frame(symbols, stack.frames[depth]);
 }
 

@@ -21,7 +21,7 @@ struct builder {
     GByteArray *file;
     int version;
     bool is_weft;
-    uint64_t generation, lost, first_tick, last_tick, gc_sequence;
+    uint64_t generation, lost, flags, first_tick, last_tick, gc_sequence;
 
     /* Of this generation. */
     GByteArray *batches, *extras, *tables;
@@ -280,7 +280,7 @@ static void end_generation(struct builder *builder)
     if (builder->is_weft) {
         put_number(bytes, builder->generation);
         put_number(bytes, builder->lost);
-        put_number(bytes, 0);
+        put_number(bytes, builder->flags);
         put_frame(builder->file, CONTAINER_INFO, bytes);
     }
     if (builder->version >= 26)
@@ -290,7 +290,7 @@ static void end_generation(struct builder *builder)
     g_array_set_size(builder->streams, 0);
     g_hash_table_remove_all(builder->ids);
     builder->generation++;
-    builder->lost = 0;
+    builder->lost = builder->flags = 0;
     builder->first_tick = UINT64_MAX;
 }
 
@@ -317,6 +317,8 @@ static void add_line(struct builder *builder, const char *line)
         builder->version = (int)number_of(words[1]);
     else if (strcmp(words[0], "lost") == 0)
         builder->lost = number_of(words[1]);
+    else if (strcmp(words[0], "bridge") == 0)
+        builder->flags = CONTAINER_BRIDGE;
     else if (strcmp(words[0], "generation") == 0)
         end_generation(builder);
     else if (strcmp(words[0], "procs") == 0)

@@ -17,6 +17,7 @@
  *   weft            first: make a weft trace, in its container, which may hold WEFT_EVENTS
  *   version 22      first: an older wire format
  *   lost 5          this generation of a weft trace lost so many events
+ *   bridge          this generation of a weft trace is made up, to cover a loss
  *   generation      start the next, in which the script restates each goroutine and P
  *
  * The times of one thread must not fall. Events less than 3 ns apart may be moved by the reader. */

@@ -165,7 +165,25 @@ START_TEST(reading_resumes_after_a_broken_generation_and_invents_no_delay)
 }
 END_TEST
 
-TEST_MAIN(intervals_carry_their_reason_waker_and_overlap_with_marking,
+START_TEST(a_bridge_is_a_gap_and_no_damage)
+{
+    char *story = story_of("weft\nprocs 1\n"
+                           "10 0 GO_STATUS 1 0 running\n"
+                           "100 0 GO_BLOCK select main.main\n"
+                           "generation\nbridge\n"
+                           "200 0 GO_CREATE 99\n"
+                           "generation\n"
+                           "9000 0 PROC_STATUS 0 running\n"
+                           "9100 0 GO_STATUS 1 0 running\n"
+                           "9500 0 GO_DESTROY\n",
+                           WHOLE_TRACE, false);
+    ck_assert_ptr_null(strstr(story, "G99"));
+    EXPECT(story, "G1 waiting/select 100-100>", "G1 running/unknown <9100-9500", "complete");
+}
+END_TEST
+
+TEST_MAIN(a_bridge_is_a_gap_and_no_damage,
+          intervals_carry_their_reason_waker_and_overlap_with_marking,
           a_sleeper_that_is_mentioned_late_has_waited_from_the_start,
           a_window_clips_what_crosses_its_edges, sequence_numbers_win_over_clocks,
           coroutines_foreign_threads_and_older_spans_are_followed, skipping_ahead_changes_no_time,
