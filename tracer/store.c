@@ -8,9 +8,9 @@
 
 enum { MAX_FRAME_BYTES = 512 << 10, INDEX_BITS = 20, WINDOW_LOG = 16, HASH_LOG = 12 };
 
-/* Go's wire format is mostly short numbers, on which entropy coding gains more than matching. So
- * the usual level keeps that, and the others trade it for keeping up with the writers. */
-enum { LEVEL_USUAL = 1, LEVEL_BEHIND = -3, LEVEL_FAR_BEHIND = -200 };
+/* Go's wire format is short numbers, which only the positive levels pack well. The others trade
+ * nearly all of that for keeping up with the writers. */
+enum { LEVEL_USUAL = 1, LEVEL_BEHIND = -10, LEVEL_FAR_BEHIND = -200 };
 
 static size_t compress(struct store *store, size_t offset, size_t bytes, int level)
 {

@@ -50,9 +50,9 @@ static inline uint32_t rule_for(uintptr_t pc)
 }
 
 __attribute__((no_sanitize("address", "thread"))) size_t
-unwind(struct unwind_start start, uintptr_t top, uint64_t *pcs, size_t limit)
+unwind(const struct unwind_start *start, uintptr_t top, uint64_t *pcs, size_t limit)
 {
-    struct unwind_start frame = start;
+    struct unwind_start frame = {start->pc, start->sp, start->fp};
     size_t count = 0;
     while (count < limit && frame.pc >> SET_BITS) {
         uint32_t rule = rule_for(frame.pc);
@@ -60,10 +60,44 @@ unwind(struct unwind_start start, uintptr_t top, uint64_t *pcs, size_t limit)
         /* The same step twice over: with the rule a constant, its loads need not wait for the
          * cache's. */
         bool stepped = __builtin_expect(rule == FRAME_POINTER_RULE, 1)
-                           ? frame_step(&frame, FRAME_POINTER_RULE, start.sp, top)
-                           : frame_step(&frame, rule, start.sp, top);
+                           ? frame_step(&frame, FRAME_POINTER_RULE, start->sp, top)
+                           : frame_step(&frame, rule, start->sp, top);
         if (!stepped)
             break;
     }
     return count;
+}
+
+static void note_word(struct unwind_proof *proof, uintptr_t depth, bool is_fp, uintptr_t value)
+{
+    proof->words[proof->count].depth = depth;
+    proof->words[proof->count].is_fp = is_fp;
+    proof->words[proof->count++].value = value;
+}
+
+/* A saved frame pointer counts only if a later step goes by it: code that keeps none saves any
+ * value there. */
+__attribute__((no_sanitize("address", "thread"))) bool
+unwind_prove(const struct unwind_start *start, uintptr_t top, struct unwind_proof *proof)
+{
+    struct unwind_start frame = *start;
+    uintptr_t fp_place = 0;
+    proof->count = proof->fp_depth = 0;
+    while (proof->count + 2 <= PROOF_WORDS && frame.pc >> SET_BITS) {
+        uint32_t rule = rule_for(frame.pc);
+        enum rule_kind kind = rule_kind(rule);
+        if (kind == RULE_OUTERMOST || kind == RULE_SIGNAL)
+            return kind == RULE_OUTERMOST;
+        if (kind == RULE_FROM_FP && fp_place)
+            note_word(proof, top - fp_place, true, frame.fp - top);
+        else if (kind == RULE_FROM_FP)
+            proof->fp_depth = top - frame.fp;
+        uintptr_t low = frame.sp;
+        if (!frame_step(&frame, rule, start->sp, top))
+            break;
+        note_word(proof, top - return_place(frame.sp), false, frame.pc);
+        if (saved_fp_place(rule, frame.sp) >= low)
+            fp_place = saved_fp_place(rule, frame.sp);
+    }
+    return false;
 }

@@ -40,7 +40,7 @@ static inline void add_start(struct callers *callers, const struct g *g)
 }
 
 static inline void walk_goroutine(struct callers *callers, const struct g *g,
-                                  struct unwind_start start, uintptr_t top)
+                                  const struct unwind_start *start, uintptr_t top)
 {
     size_t count = unwind(start, top, callers->pcs, WIRE_MAX_FRAMES - 1);
     if (count && callers->pcs[count - 1] - (uintptr_t)arch_stack_base < STACK_BASE_BYTES)
@@ -49,26 +49,32 @@ static inline void walk_goroutine(struct callers *callers, const struct g *g,
     add_start(callers, g);
 }
 
-static inline void walk_own(struct callers *callers, const struct g *g, struct unwind_start start)
+static inline void walk_own(struct callers *callers, const struct g *g,
+                            const struct unwind_start *start)
 {
-    uintptr_t top = g ? goroutine_top(g, start.sp) : 0;
+    uintptr_t top = g ? goroutine_top(g, start->sp) : 0;
     if (top)
         walk_goroutine(callers, g, start, top);
     else
-        callers->count = unwind(start, thread_top(start.sp), callers->pcs, WIRE_MAX_FRAMES);
+        callers->count = unwind(start, thread_top(start->sp), callers->pcs, WIRE_MAX_FRAMES);
+}
+
+void callers_from(struct callers *callers, const struct g *g, const struct unwind_start *start)
+{
+    callers->flags = STACK_IN_RUNTIME;
+    walk_own(callers, g, start);
 }
 
 NOINLINE void callers_here(struct callers *callers, const struct g *g)
 {
-    callers->flags = STACK_IN_RUNTIME;
-    walk_own(callers, g, UNWIND_CALLER());
+    callers_from(callers, g, &UNWIND_CALLER());
 }
 
 void callers_interrupted(struct callers *callers, const struct g *g, const ucontext_t *context)
 {
     struct interrupted at = arch_interrupted(context);
     callers->flags = 0;
-    walk_own(callers, g, (struct unwind_start){at.pc + 1, at.sp, at.fp});
+    walk_own(callers, g, &(struct unwind_start){at.pc + 1, at.sp, at.fp});
 }
 
 __attribute__((no_sanitize("address"))) void callers_of(struct callers *callers, const struct g *g,
@@ -79,7 +85,7 @@ __attribute__((no_sanitize("address"))) void callers_of(struct callers *callers,
     callers->count = 0;
     if (top)
         walk_goroutine(callers, g,
-                       (struct unwind_start){context->pc, (uintptr_t)(context + 1), context->fp},
+                       &(struct unwind_start){context->pc, (uintptr_t)(context + 1), context->fp},
                        top);
     else
         add_start(callers, g);

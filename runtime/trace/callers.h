@@ -5,6 +5,7 @@
 #include "formats/events.h"
 #include "runtime/sched/types.h"
 #include "tracer/symbols.h"
+#include "tracer/unwind.h"
 
 /* The flags and the program counters lie together, as a table wants them. */
 struct callers {
@@ -21,6 +22,9 @@ struct callers {
 /* Of the calling thread, which runs `g` or, if that is null, no goroutine. The runtime's own frames
  * will be trimmed down to the call by which the program entered. */
 void callers_here(struct callers *callers, const struct g *g);
+
+/* The same from one of the calling thread's frames. */
+void callers_from(struct callers *callers, const struct g *g, const struct unwind_start *start);
 
 /* Of the calling thread where a signal interrupted it. `g` may be null, or out of date. */
 void callers_interrupted(struct callers *callers, const struct g *g, const ucontext_t *context);

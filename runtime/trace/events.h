@@ -48,21 +48,31 @@ ALWAYS_INLINE void events_end(struct m *m)
     store_release(&m->trace.busy, false); /* pairs with the flusher's wait */
 }
 
-/* Returns the M's writer, with the time set, or null if nothing is being recorded. Then there is no
- * bracket to end. */
-ALWAYS_INLINE struct writer *events_begin(struct m *m)
+/* As events_begin; `at_once` keeps the time of the M's last event, which came just before. */
+ALWAYS_INLINE struct writer *events_begin_timed(struct m *m, bool at_once)
 {
     struct m_trace *view = &m->trace;
     store_relaxed(&view->busy, true);
     light_fence();
     uint64_t generation = load_acquire(&tracer.epoch) >> 1;
-    if (unlikely(generation != load_relaxed(&view->generation)) && !events_join(m, generation)) {
-        events_end(m);
-        return NULL;
+    if (unlikely(generation != load_relaxed(&view->generation))) {
+        if (!events_join(m, generation)) {
+            events_end(m);
+            return NULL;
+        }
+        at_once = false;
     }
     writer_check(&view->writer);
-    writer_set_time(&view->writer, generation);
+    if (!at_once)
+        writer_set_time(&view->writer, generation);
     return &view->writer;
+}
+
+/* Returns the M's writer, with the time set, or null if nothing is being recorded. Then there is no
+ * bracket to end. */
+ALWAYS_INLINE struct writer *events_begin(struct m *m)
+{
+    return events_begin_timed(m, false);
 }
 
 /* The goroutine that the trace has running on `m` with a P, or null. Most of Go's events need one.
@@ -86,18 +96,10 @@ static inline uint32_t intern_text(struct writer *writer, const char *text)
 }
 
 /* The id of the stack of the goroutine that `m`, the calling thread, runs; 0 if it runs none. */
-ALWAYS_INLINE uint32_t stack_here(struct m *m)
-{
-    const struct g *g = load_relaxed(&m->trace.g);
-    struct callers callers;
-    if (!g)
-        return 0;
-    if (unlikely(m->signal_context))
-        callers_interrupted(&callers, g, m->signal_context);
-    else
-        callers_here(&callers, g);
-    return intern_callers(&m->trace.writer, &callers);
-}
+uint32_t stack_here(struct m *m);
+
+/* Maps what stack_here needs. Returns false without memory. */
+bool sites_init(void);
 
 uint32_t stack_of(struct writer *writer, const struct g *g, const struct context *context);
 

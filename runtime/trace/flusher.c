@@ -199,7 +199,7 @@ static void flush(void *unused)
 
 weft_status flusher_start(void)
 {
-    if (!store_open(&flusher.store, &tracer.recording))
+    if (!sites_init() || !store_open(&flusher.store, &tracer.recording))
         return WEFT_NO_MEMORY;
     if (!os_thread_start("weft-flusher", flush, NULL)) {
         store_close(&flusher.store);

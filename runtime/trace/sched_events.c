@@ -113,7 +113,9 @@ static NOINLINE void create_first(struct m *m, struct writer *writer, struct g *
 
 void trace_go_start(struct m *m, struct g *g)
 {
-    struct writer *writer = events_begin(m);
+    /* m->g is still set only in a switch straight from one goroutine to the next, which takes less
+     * time than reading the clock does. */
+    struct writer *writer = events_begin_timed(m, m->g != NULL);
     if (!writer)
         return;
     if (unlikely(!load_relaxed(&g->trace.status)))

@@ -23,11 +23,29 @@ void frame_rule_init(void);
  * for it. False before frame_rule_init, or outside any module. */
 bool frame_rule_find(uintptr_t address, uint32_t *rule);
 
+static inline enum rule_kind rule_kind(uint32_t rule)
+{
+    return rule & 3;
+}
+
+/* Where a frame keeps these, given its caller's stack pointer. */
+static inline uintptr_t return_place(uintptr_t sp)
+{
+    return sp - WORD;
+}
+
+/* 0 if it leaves the frame pointer alone. */
+static inline uintptr_t saved_fp_place(uint32_t rule, uintptr_t sp)
+{
+    uintptr_t words = rule >> 2 & 0xff;
+    return words ? sp - words * WORD : 0;
+}
+
 /* Moves `frame` to its caller, unless that means reading outside `low` to `top`. */
 static inline __attribute__((always_inline, no_sanitize("address", "thread"))) bool
 frame_step(struct unwind_start *frame, uint32_t rule, uintptr_t low, uintptr_t top)
 {
-    enum rule_kind kind = rule & 3;
+    enum rule_kind kind = rule_kind(rule);
     if (kind == RULE_SIGNAL && frame->sp + sizeof(ucontext_t) <= top && frame->sp >= low) {
         const greg_t *regs = ((const ucontext_t *)frame->sp)->uc_mcontext.gregs;
         *frame = (struct unwind_start){regs[REG_RIP] + 1, regs[REG_RSP], regs[REG_RBP]};
@@ -37,10 +55,10 @@ frame_step(struct unwind_start *frame, uint32_t rule, uintptr_t low, uintptr_t t
     if (kind == RULE_OUTERMOST || sp <= frame->sp || sp > top || sp % WORD || sp - WORD < low)
         return false;
     /* After an epilogue has popped it, the tables still name a place below the stack pointer. */
-    uintptr_t saved = sp - (rule >> 2 & 0xff) * WORD;
-    if (saved != sp && saved >= frame->sp)
+    uintptr_t saved = saved_fp_place(rule, sp);
+    if (saved >= frame->sp)
         frame->fp = *(const uintptr_t *)saved;
-    frame->pc = ((const uintptr_t *)sp)[-1];
+    frame->pc = *(const uintptr_t *)return_place(sp);
     frame->sp = sp;
     return true;
 }
