@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -62,11 +63,16 @@ static int map(struct recording *recording, uint64_t cap, int fd, int flags)
         .buffer_data = tables + 2 * geometry.table_bytes,
         .ring = base + geometry.total_bytes - geometry.ring_bytes,
     };
+    if (!cap) /* a stream's ring is written once, from end to end */
+        madvise(recording->ring, geometry.ring_bytes, MADV_HUGEPAGE);
     return 0;
 }
 
 static int size_file(int fd, struct geometry geometry)
 {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < geometry.total_bytes)
+        return EFBIG; /* to try would raise SIGXFSZ */
     if (geometry.cap)
         return posix_fallocate(fd, 0, (off_t)geometry.total_bytes);
     return ftruncate(fd, (off_t)geometry.total_bytes) == 0 ? 0 : errno;

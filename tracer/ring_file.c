@@ -5,17 +5,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 int ring_file_create(struct ring_file *file, struct recording *recording, const char *path,
                      uint64_t cap)
 {
     *file = (struct ring_file){.fd = -1};
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < cap)
-        return EFBIG; /* to try would raise SIGXFSZ */
-
     char name[PATH_MAX];
     for (int i = 0; file->fd < 0; i++) {
         if (snprintf(name, sizeof name, i ? "%s.%d" : "%s", path, i) >= (int)sizeof name)

@@ -14,6 +14,7 @@ enum { MAX_SCOPE_DEPTH = 256 };
 struct source {
     Dwfl *session;
     Dwfl_Module *module;
+    bool names_only;
 };
 
 /* Separate debug files are sought by build id on this machine. libdw's standard search would also
@@ -43,6 +44,8 @@ static struct source *open_file(const char *path, const struct module *module)
         source->module = dwfl_report_elf(source->session, path, path, fd, module->bias, true);
     if (source && source->module) {
         dwfl_report_end(source->session, NULL, NULL);
+        /* libc's lines, where they are installed, take 0.1 s to unpack and tell a user little. */
+        source->names_only = strncmp(basename(path), "libc.so", strlen("libc.so")) == 0;
         if (has_build_id(source->module, module))
             return source;
     } else if (fd >= 0) {
@@ -144,8 +147,8 @@ size_t source_find(struct source *source, uint64_t address, struct place places[
 {
     if (!source)
         return 0;
-    Dwarf_Addr bias;
-    Dwarf_Die *unit = find_unit(source->module, address, &bias);
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = source->names_only ? NULL : find_unit(source->module, address, &bias);
     places[0] = (struct place){0};
     size_t count = unit ? describe(unit, address - bias, places) : 1;
     if (!places[count - 1].function)

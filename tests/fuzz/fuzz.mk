@@ -9,7 +9,7 @@ FUZZ_BUILD := $(BUILD)/fuzz
 FUZZ_ARGS  ?= -seed=1 -runs=3000
 
 $(FUZZ_NAMES:%=$(BUILD)/fuzzers/%): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o \
-        $(TEST_SUPPORT) $(ANALYZER_ARCHIVE) $(FORMATS_ARCHIVE)
+        $(TEST_SUPPORT) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
 	$(call announce,link)
 	$(Q)$(LINK) -fsanitize=fuzzer $(CLI_LIBS) $(EXTRA_LIBS)
 

@@ -270,7 +270,8 @@ static void annotate(void)
     weft_context *outer = weft_task_begin_span(NULL, "outer", header);
     weft_context *timed = weft_context_with_timeout(outer, MILLISECONDS(60000));
     weft_context *inner = weft_task_begin_span(timed, "inner", "00-malformed");
-    EXPECT(weft_task_id(timed) == weft_task_id(outer) && weft_task_id(inner) != weft_task_id(outer));
+    EXPECT(weft_task_id(timed) == weft_task_id(outer) &&
+           weft_task_id(inner) != weft_task_id(outer));
     EXPECT(strcmp(weft_task_trace_id(inner), "4bf92f3577b34da6a3ce929d0e0e4736") == 0);
     EXPECT(strcmp(weft_task_span_id(timed), "00f067aa0ba902b7") == 0);
     EXPECT(weft_task_id(NULL) == 0 && !*weft_task_trace_id(NULL));
@@ -310,9 +311,10 @@ static void run(void *name)
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"load", load},         {"markers", markers},     {"die", die},   {"twice", twice},
-                 {"stall", stall},       {"snapshots", snapshots}, {"wrap", wrap}, {"slow", slow},
-                 {"annotate", annotate}, {"children", children},   {"around", annotate}};
+    } modes[] = {{"load", load},         {"markers", markers}, {"die", die},
+                 {"twice", twice},       {"stall", stall},     {"snapshots", snapshots},
+                 {"wrap", wrap},         {"slow", slow},       {"annotate", annotate},
+                 {"children", children}, {"around", annotate}};
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (strcmp(name, modes[i].name) == 0)
             modes[i].run();
