@@ -11,6 +11,8 @@
 
 enum { BUCKET_PER_P = SECOND, INTERVAL = MILLISECOND };
 
+static const double OVERFLOW = 1.125;
+
 static struct {
     struct lock lock;
     _Atomic int64_t updated;
@@ -29,7 +31,9 @@ static void account(struct m *m, int64_t elapsed)
     double all = (double)elapsed * (procs - load_relaxed(&sched.idle_p_count)) -
                  (double)(idle_cpu - limiter.idle_cpu);
     double collector = (double)(busy_cpu - limiter.busy_cpu);
-    double program = all > collector ? all - collector : 0;
+    /* This may be negative: a slice of marking is counted when it ends, and until then passed for
+     * the program's time. For the same reason the bucket may overflow a little, and owe that. */
+    double program = all - collector;
     limiter.busy_cpu = busy_cpu;
     limiter.idle_cpu = idle_cpu;
 
@@ -37,7 +41,7 @@ static void account(struct m *m, int64_t elapsed)
     double fill =
         limiter.fill + collector - program * PACER_LIMITER_SHARE / (1 - PACER_LIMITER_SHARE);
     bool on = fill >= capacity;
-    limiter.fill = on ? capacity : fill > 0 ? fill : 0;
+    limiter.fill = fill < 0 ? 0 : fill < capacity * OVERFLOW ? fill : capacity * OVERFLOW;
     if (on != load_relaxed(&limiter.on))
         TRACE(gc_limiter, m, on);
     store_relaxed(&limiter.on, on);

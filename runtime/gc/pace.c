@@ -23,7 +23,8 @@
 enum {
     MAX_ASSIST_RATIO = 32, /* bytes scanned for each byte allocated */
     ASSIST_SLICE = 16 << 10,
-    SWEEP_RATIO = 128, /* likewise swept */
+    SWEEP_RATIO = 128,     /* likewise swept */
+    FIXED_BYTES = 2 << 20, /* the runtime's code, its libraries and its threads' own stacks */
     TRACE_STEP = 64 << 10,
     REVIEW_PAGES = 32, /* the goal is revised, under a limit, each time so many more are in use */
 };
@@ -54,7 +55,8 @@ void pace_measure_stacks(void)
 
 static uint64_t bytes_outside_heap(void)
 {
-    return table_bytes() + load_relaxed(&pace.stack_bytes);
+    return FIXED_BYTES + table_bytes() + load_relaxed(&pace.stack_bytes) +
+           g_slot_count() * sizeof(struct g) + load_relaxed(&sched.p_count) * sizeof(struct p);
 }
 
 static void revise_goal(struct m *m)

@@ -97,14 +97,31 @@ static const struct itab *build(const weft_type *wanted, const weft_type *type)
     return itab;
 }
 
+/* The slot that holds `type`, or else null with `*empty` set to where it would go. Takes no lock.
+ */
+static const struct weft_itab_slot *search(struct weft_itabs *itabs, const weft_type *type,
+                                           struct weft_itab_slot **empty)
+{
+    for (size_t misses = 0; itabs; misses++) {
+        struct weft_itab_slot *slot = weft_itab_probe(itabs, type, misses);
+        const weft_type *held = __atomic_load_n(&slot->type, __ATOMIC_ACQUIRE);
+        if (held == type)
+            return slot;
+        if (!held) {
+            *empty = slot;
+            break;
+        }
+    }
+    return NULL;
+}
+
 static void put(struct weft_itabs *itabs, struct weft_itab_slot entry)
 {
-    bool found;
-    struct weft_itab_slot *slot = weft_itab_probe(itabs, entry.type, &found);
-    if (found)
+    struct weft_itab_slot *slot = NULL;
+    if (search(itabs, entry.type, &slot) || !slot)
         return;
     slot->itab = entry.itab;
-    /* Release: publishes the itab. Pairs with weft_itab_probe. */
+    /* Release: publishes the itab. Pairs with search and weft_itab. */
     __atomic_store_n(&slot->type, entry.type, __ATOMIC_RELEASE);
     itabs->count++;
 }
@@ -127,15 +144,21 @@ static void add(struct weft_itabs **cache, struct weft_itab_slot entry)
     put(*cache, entry);
 }
 
-const void *weft_itab_make(weft_type *wanted, const weft_type *type)
+const void *weft_itab_find(weft_type *wanted, const weft_type *type)
 {
+    if (!type)
+        return NULL;
+    struct weft_itab_slot *empty;
+    const struct weft_itab_slot *slot =
+        search(__atomic_load_n(&wanted->itabs, __ATOMIC_ACQUIRE), type, &empty);
+    if (slot)
+        return slot->itab;
+
     struct m *m = runtime_enter();
     lock_acquire(&interfaces.lock);
     struct interface *interface = find_interface(wanted);
-    bool found = false;
-    const struct weft_itab_slot *slot =
-        interface->itabs ? weft_itab_probe(interface->itabs, type, &found) : NULL;
-    struct weft_itab_slot entry = {type, found ? slot->itab : build(wanted, type)};
+    slot = search(interface->itabs, type, &empty);
+    struct weft_itab_slot entry = {type, slot ? slot->itab : build(wanted, type)};
     add(&interface->itabs, entry);
     add(&wanted->itabs, entry);
     lock_release(&interfaces.lock);

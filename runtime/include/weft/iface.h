@@ -146,31 +146,27 @@ struct weft_itab_slot {
 
 WEFT_API const uint64_t weft_small_integers[256];
 WEFT_API void *weft_box_on_heap(weft_type *type, const void *value);
-WEFT_API const void *weft_itab_make(weft_type *wanted, const weft_type *type);
+WEFT_API const void *weft_itab_find(weft_type *wanted, const weft_type *type);
 WEFT_API void weft_assertion_failed(const weft_type *type, const weft_type *wanted)
     __attribute__((noreturn, cold));
 
-/* The slot that holds `type`, or the empty one where it would go. Takes no lock. */
+/* The slot where the search for `type` looks after `misses` others. */
 static inline struct weft_itab_slot *weft_itab_probe(struct weft_itabs *itabs,
-                                                     const weft_type *type, bool *found)
+                                                     const weft_type *type, size_t misses)
 {
-    for (size_t i = (uintptr_t)type * UINT64_C(0x9e3779b97f4a7c15) >> 40, mask = itabs->mask;;
-         i++) {
-        struct weft_itab_slot *slot = (struct weft_itab_slot *)(itabs + 1) + (i & mask);
-        const weft_type *held = __atomic_load_n(&slot->type, __ATOMIC_ACQUIRE);
-        if (__builtin_expect((*found = held == type), 1) || !held)
-            return slot;
-    }
+    size_t hash = (uintptr_t)type * UINT64_C(0x9e3779b97f4a7c15) >> 40;
+    return (struct weft_itab_slot *)(itabs + 1) + ((hash + misses) & itabs->mask);
 }
 
 static inline const void *weft_itab(weft_type *wanted, const weft_type *type)
 {
     struct weft_itabs *itabs = __atomic_load_n(&wanted->itabs, __ATOMIC_ACQUIRE);
-    if (!type)
-        return NULL;
-    bool found = false;
-    const struct weft_itab_slot *slot = itabs ? weft_itab_probe(itabs, type, &found) : NULL;
-    return __builtin_expect(found, 1) ? slot->itab : weft_itab_make(wanted, type);
+    if (__builtin_expect(itabs && type, 1)) {
+        const struct weft_itab_slot *slot = weft_itab_probe(itabs, type, 0);
+        if (__builtin_expect(__atomic_load_n(&slot->type, __ATOMIC_ACQUIRE) == type, 1))
+            return slot->itab;
+    }
+    return weft_itab_find(wanted, type);
 }
 
 static inline bool weft_type_matches(const weft_type *type, weft_type *wanted)
