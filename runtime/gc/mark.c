@@ -101,9 +101,9 @@ ALWAYS_INLINE void push(struct marker *marker, struct grey grey)
 /* A stale word may name a free slot, which must stay unmarked: its contents are garbage. */
 ALWAYS_INLINE void shade(struct marker *marker, struct object object)
 {
-    if (!object_is_white(object))
-        return;
     struct span *span = object.span;
+    if (!span || !object_is_white(object))
+        return;
     uint64_t bit = (uint64_t)1 << object.index % 64;
     if (atomic_fetch_or_explicit(&span->marks[object.index / 64], bit, memory_order_relaxed) & bit)
         return;
@@ -155,7 +155,8 @@ void mark_conservatively(struct marker *marker, const void *low, const void *hig
 
 static NOINLINE size_t scan_by_type(struct marker *marker, struct grey grey)
 {
-    const char *object = object_start(slot_at((uintptr_t)grey.from));
+    size_t index = (size_t)(grey.from - grey.span->start) * grey.span->reciprocal >> 32;
+    const char *object = object_start((struct object){grey.span, index});
     const char *end = object + grey.span->slot_size;
     if (end - grey.from > PIECE) {
         end = grey.from + PIECE;

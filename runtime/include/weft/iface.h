@@ -202,6 +202,7 @@ static inline weft_eface weft_to_eface(const void *head, bool has_itab, void *da
 }
 
 /* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `v` is the name of a variable */
 #define WEFT_FRESH(number) WEFT_PASTE(weft_value_, number)
 #define WEFT_PASTE(a, b) a##b
 
@@ -251,6 +252,7 @@ static inline weft_eface weft_to_eface(const void *head, bool has_itab, void *da
               WEFT_C, WEFT_C, WEFT_C, WEFT_C, WEFT_C, WEFT_C, WEFT_C0, )(v, __VA_ARGS__); })
 #define WEFT_C0(v, method) v.itab->method(v.data)
 #define WEFT_C(v, method, ...) v.itab->method(v.data, __VA_ARGS__)
+/* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
 #endif

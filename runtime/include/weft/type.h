@@ -76,8 +76,9 @@ WEFT_DECLARE_TYPE(weft_byte_type, unsigned char);
 #define WEFT_TEXT(words) #words
 
 /* The numbers are the type classes of gcc and clang. The function type refuses an array, which
- * would pass for a pointer. */
-#define WEFT_CLASS_OF(type) __builtin_classify_type(((__typeof__(type)(*)(void))0)())
+ * would pass for a pointer; sizeof shows static analyzers that it is never called. */
+#define WEFT_CLASS_OF(type) \
+    (sizeof(char[__builtin_classify_type(((__typeof__(type)(*)(void))0)()) + 1]) - 1)
 #define WEFT_KIND_OF(type)                                                      \
     (WEFT_CLASS_OF(type) == 5                               ? WEFT_KIND_POINTER \
      : WEFT_CLASS_OF(type) == 8                             ? WEFT_KIND_FLOAT   \
