@@ -19,7 +19,7 @@ $(DEBUG_STATIC_LIBRARY): $(BUILD)/obj/libweft-debug.o
 
 $(BUILD)/lib/$(DEBUG_SONAME): $(BUILD)/obj/libweft-debug.o $(SHARED_LIBRARY)
 	$(call announce,link)
-	$(Q)$(LINK) -shared -Wl,-soname,$(DEBUG_SONAME),-z,now,-z,nodelete $(SHARED_LIBRARY) $(DEBUG_LIBS)
+	$(Q)$(LINK) -shared -Wl,-soname,$(DEBUG_SONAME),-rpath,'$$ORIGIN',-z,now,-z,nodelete $(SHARED_LIBRARY) $(DEBUG_LIBS)
 
 $(DEBUG_SHARED_LIBRARY): $(BUILD)/lib/$(DEBUG_SONAME)
 	$(Q)ln -sf $(DEBUG_SONAME) $@

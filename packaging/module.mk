@@ -15,8 +15,9 @@ PACKAGING_GOALS := install install-cli uninstall deb
 $(PACKAGING_GOALS): export PREFIX := $(PREFIX)
 $(PACKAGING_GOALS): export BUILD := $(BUILD)
 $(PACKAGING_GOALS): export VERSION := $(VERSION)
-$(PACKAGING_GOALS): export SONAME := $(SONAME)
+$(PACKAGING_GOALS): export SOVERSION := $(SONAME:libweft.so.%=%)
 $(PACKAGING_GOALS): export RUNTIME_PACKAGES := $(RUNTIME_PACKAGES)
+$(PACKAGING_GOALS): export DEBUG_PACKAGES := $(DEBUG_PACKAGES)
 
 install: $(CLI_PARTS) $(LIBRARY_PARTS)
 	@packaging/install add cli shared devel

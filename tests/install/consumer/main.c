@@ -1,6 +1,7 @@
 /* A user's first program. It is built outside the tree, against an installed weft. */
 #include <stdio.h>
 #include <weft.h>
+#include <weft/debug.h>
 
 static void produce(void *numbers)
 {
@@ -21,6 +22,10 @@ static void add_up(void *sum)
 int main(void)
 {
     int sum = 0;
+#ifdef SERVE_PROFILES
+    if (weft_debug_serve("127.0.0.1:0") != WEFT_OK || !weft_debug_port())
+        return 1;
+#endif
     if (weft_run(add_up, &sum) != WEFT_OK)
         return 1;
     printf("%d\n", sum);
