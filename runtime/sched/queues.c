@@ -57,9 +57,12 @@ struct g *queue_shared_take(struct p *p, struct g_ring *ring, size_t most)
     lock_acquire(&sched.lock);
     size_t share = load_relaxed(&ring->count) / load_relaxed(&sched.procs) + 1;
     struct g *first = g_ring_pop(ring), *g;
-    for (size_t taken = 1; taken < most && taken < share && (g = g_ring_pop(ring)); taken++)
+    size_t taken = 1;
+    for (; taken < most && taken < share && (g = g_ring_pop(ring)); taken++)
         INVARIANT(runq_try_put(&p->runq, g));
     lock_release(&sched.lock);
+    if (taken > 1) /* an M on its way to rest may have seen them in neither queue */
+        sched_work_added();
     return first;
 }
 
