@@ -11,7 +11,7 @@
 enum {
     QUICK_TICK = 20 * MICROSECOND,
     USUAL_TICK = MILLISECOND,
-    QUICK_TICKS = 16,
+    QUICK_TICKS = 4,
     IDLE_TICKS = 8,
     /* A due timer ends a slice early, but not before the goroutine has had this much of it. */
     SHORTEST_SLICE = 2 * MILLISECOND,
@@ -20,10 +20,11 @@ enum {
 
 static struct {
     alignas(ARCH_CACHE_LINE) _Atomic bool asleep;
-    _Atomic bool expects_syscalls; /* it saw one lately, and needs no telling */
+    _Atomic bool listening; /* for the next system call; see next_tick */
     alignas(ARCH_CACHE_LINE) struct note note;
     int quick_ticks, idle_ticks;
-    int64_t syscall_seen_at;
+    bool asked;
+    int64_t ask_at, deafness;
 } sysmon;
 
 bool sysmon_is_asleep(void)
@@ -42,7 +43,7 @@ void sysmon_notice_work(void)
 
 void sysmon_notice_syscall(void)
 {
-    if (!load_relaxed(&sysmon.expects_syscalls) && !atomic_exchange(&sysmon.expects_syscalls, true))
+    if (load_relaxed(&sysmon.listening) && atomic_exchange(&sysmon.listening, false))
         note_post(&sysmon.note);
 }
 
@@ -57,6 +58,7 @@ static bool retake(struct p *p, struct m *m, bool in_syscall)
     }
     m_retake_seized(m);
     sysmon.quick_ticks = QUICK_TICKS; /* the next goroutine may well block too */
+    sysmon.ask_at = sysmon.deafness = 0;
     return true;
 }
 
@@ -71,7 +73,8 @@ static void check_syscall(struct p *p, struct m *m, int64_t now, bool is_new)
 {
     if (is_new)
         p->seen.syscall_began = now;
-    else if (worth_retaking(p, now, p->seen.syscall_began))
+    else if (now - p->seen.syscall_began >= QUICK_TICK &&
+             worth_retaking(p, now, p->seen.syscall_began))
         retake(p, m, true);
 }
 
@@ -164,23 +167,27 @@ static void sleep_while_idle(int64_t report_at)
     threads_want_housekeeping();
 }
 
-/* Quick ticks cost CPU, so after a run of them that took no P it goes back to the usual ones, and
- * asks to be told of a system call again only when it has been a while. */
+/* Between usual ticks it asks to be told of a system call, and then looks twice in quick
+ * succession. That costs CPU, so each time that it takes no P by it, it waits twice as long to ask
+ * again. */
 static int64_t next_tick(int64_t now)
 {
-    if (load_relaxed(&sysmon.expects_syscalls)) {
-        if (!sysmon.syscall_seen_at) {
-            sysmon.syscall_seen_at = now;
-            sysmon.quick_ticks = 2;
-        } else if (now - sysmon.syscall_seen_at > TIME_SLICE && !sysmon.quick_ticks) {
-            sysmon.syscall_seen_at = 0;
-            store_relaxed(&sysmon.expects_syscalls, false);
-        }
+    if (sysmon.asked && !load_relaxed(&sysmon.listening)) {
+        sysmon.asked = false;
+        sysmon.quick_ticks = 2;
+        sysmon.ask_at = now + sysmon.deafness;
+        sysmon.deafness =
+            sysmon.deafness < TIME_SLICE ? 2 * sysmon.deafness + USUAL_TICK / 4 : sysmon.deafness;
     }
-    if (!sysmon.quick_ticks)
-        return now + USUAL_TICK;
-    sysmon.quick_ticks--;
-    return now + QUICK_TICK;
+    if (sysmon.quick_ticks) {
+        sysmon.quick_ticks--;
+        return now + QUICK_TICK;
+    }
+    if (!sysmon.asked && now >= sysmon.ask_at) {
+        sysmon.asked = true;
+        store_relaxed(&sysmon.listening, true);
+    }
+    return now + USUAL_TICK;
 }
 
 static void sysmon_main(void *unused)

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -17,7 +18,7 @@ func init() {
 		"empty": empty, "idle": idle, "select64": select64, "poll": poll, "elements": elements,
 		"makechan": makeChan, "reset": reset, "afterfunc": afterFunc, "rwlock": rwlock,
 		"semaphore": semaphore, "cond": cond, "once": once, "contexts": contexts, "errors": wrapErrors,
-		"syscall": syscalls, "locked": locked, "bytes": allocBytes, "large": allocLarge,
+		"syscall": syscalls, "handoff": handoff, "locked": locked, "bytes": allocBytes, "large": allocLarge,
 		"barrier": barrier,
 	} {
 		workloads[name] = run
@@ -291,6 +292,22 @@ func syscalls(scale float64) result {
 		written += must(syscall.Write(null, one))
 	}
 	return result{ops: n, check: uint64(written)}
+}
+
+// handoff: on one P, how long a goroutine waits behind one that blocks for 2 ms.
+func handoff(scale float64) result {
+	runtime.GOMAXPROCS(1)
+	waits := make([]time.Duration, scaled(200, scale))
+	for i := range waits {
+		var ran sync.WaitGroup
+		start := time.Now()
+		ran.Go(func() { waits[i] = time.Since(start) })
+		for left := (syscall.Timespec{Nsec: 2e6}); syscall.Nanosleep(&left, &left) != nil; {
+		}
+		ran.Wait()
+	}
+	slices.Sort(waits)
+	return result{len(waits), uint64(len(waits)), map[string]float64{"p50_us": micros(waits, 0.5)}}
 }
 
 // locked: round trips with a goroutine that is locked to its thread.

@@ -250,6 +250,29 @@ struct result run_syscall(double scale)
     return (struct result){.ops = n, .check = written};
 }
 
+static void note_wait(void *wait)
+{
+    *(int64_t *)wait = weft_now() - *(int64_t *)wait;
+    weft_waitgroup_done(&shared.group);
+}
+
+struct result run_handoff(double scale)
+{
+    weft_maxprocs(1);
+    size_t n = scaled(200, scale);
+    int64_t *waits = must_have(malloc(n * sizeof *waits));
+    for (size_t i = 0; i < n; i++) {
+        weft_waitgroup_add(&shared.group, 1);
+        waits[i] = weft_now();
+        must(weft_go(note_wait, &waits[i]));
+        usleep(2000);
+        weft_waitgroup_wait(&shared.group);
+    }
+    struct result result = {n, n, {{"p50_us", quantile_micros(waits, n, 0.5)}}};
+    free(waits);
+    return result;
+}
+
 BODY(rally)
 {
     if (i == 0)

@@ -51,6 +51,7 @@ struct result {
     X("contexts", run_contexts)   \
     X("errors", run_errors)       \
     X("syscall", run_syscall)     \
+    X("handoff", run_handoff)     \
     X("locked", run_locked)       \
     X("bytes", run_bytes)         \
     X("large", run_large)         \
