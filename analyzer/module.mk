@@ -12,6 +12,9 @@ $(BUILD)/obj/analyzer/%.o: PACKAGES = $(CLI_PACKAGES)
 # Sums of times from a crafted trace can overflow. They may come out wrong, but not undefined.
 $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 
+# libcurl is loaded on demand, so only its header is needed.
+$(BUILD)/obj/analyzer/record/http.o: PACKAGES += libcurl
+
 $(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
 	$(call announce,link)
 	$(Q)$(LINK) $(CLI_LIBS)

@@ -23,6 +23,10 @@ static enum MHD_Result on_request(void *unused, struct MHD_Connection *connectio
                                   size_t *upload_bytes, void **request)
 {
     (void)unused, (void)version, (void)upload, (void)upload_bytes, (void)request;
+    if (strcmp(path, "/debug/pprof/symbol") == 0) /* pprof asks after it has fetched a text form */
+        return reply_error(
+            connection, MHD_HTTP_NOT_FOUND,
+            "Profiles hold their own symbols; give pprof the address without debug=1");
     if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
         return reply_error(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "Use GET");
     return route(connection, path);

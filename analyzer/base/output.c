@@ -67,7 +67,7 @@ static void discard_on_signals(void)
 }
 
 /* `old` is the file that will be replaced, if there is one; the new one keeps its mode. */
-static FILE *open_temporary(struct output *output, const struct stat *old)
+static FILE *open_temporary(struct output *output, enum output_kind kind, const struct stat *old)
 {
     output->target = g_strdup(output->name);
     if (old) {
@@ -79,7 +79,8 @@ static FILE *open_temporary(struct output *output, const struct stat *old)
     g_autofree char *folder = g_path_get_dirname(output->target);
     g_autofree char *temporary = g_build_filename(folder, ".weft-XXXXXX", NULL);
     discard_on_signals();
-    int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, old ? (int)old->st_mode & 0777 : 0666);
+    int mode = kind == OUTPUT_PRIVATE ? 0600 : old ? (int)old->st_mode & 0777 : 0666;
+    int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, mode);
     if (fd < 0)
         return NULL;
     output->temporary = g_steal_pointer(&temporary);
@@ -105,11 +106,11 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
     else if (exists && !S_ISREG(file.st_mode))
         output->stream = fopen(path, "we");
     else
-        output->stream = open_temporary(output, exists ? &file : NULL);
+        output->stream = open_temporary(output, kind, exists ? &file : NULL);
 
     if (!output->stream)
         fail_errno(error, errno, "write", path);
-    else if (kind == OUTPUT_BINARY && isatty(fileno(output->stream)))
+    else if (kind != OUTPUT_TEXT && isatty(fileno(output->stream)))
         fail(error, "this output is binary and would garble the terminal; name a file with -o");
     else
         return g_steal_pointer(&output);
@@ -119,6 +120,17 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
 FILE *output_stream(struct output *output)
 {
     return output->stream;
+}
+
+const char *output_add_suffix(struct output *output, const char *suffix)
+{
+    if (output->temporary) {
+        g_autofree char *name = output->name;
+        g_free(output->target);
+        output->name = g_strconcat(name, suffix, NULL);
+        output->target = g_strdup(output->name);
+    }
+    return output->name;
 }
 
 bool output_commit(struct output *output, GError **error)

@@ -10,7 +10,8 @@
 
 enum output_kind {
     OUTPUT_TEXT,
-    OUTPUT_BINARY, /* refused if it would go to a terminal */
+    OUTPUT_BINARY,  /* refused if it would go to a terminal */
+    OUTPUT_PRIVATE, /* binary, and for its owner alone to read */
 };
 
 struct output;
@@ -24,6 +25,10 @@ struct output *output_open(const char *path, enum output_kind kind, GError **err
 
 /* Writes need no checking: output_commit reports any that failed. */
 FILE *output_stream(struct output *output);
+
+/* Has it take another name, which leaves the file that it was to replace as it is. One that is
+ * written in place keeps its own. Returns the name, for messages. */
+const char *output_add_suffix(struct output *output, const char *suffix);
 
 /* Flushes and gives the file its name. */
 bool output_commit(struct output *output, GError **error);

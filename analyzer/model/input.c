@@ -104,7 +104,7 @@ static bool refuse_foreign(const char *name, const uint8_t *bytes, size_t size, 
     return true;
 }
 
-static bool accept_version(const char *name, int version, GError **error)
+bool input_accepts_version(const char *name, int version, GError **error)
 {
     if (version >= OLDEST_VERSION && version <= NEWEST_VERSION && version != NEVER_WRITTEN_VERSION)
         return true;
@@ -126,7 +126,7 @@ static bool classify(struct input *input, GError **error)
     if (!input_check(input, error))
         return false;
     if (input->kind == INPUT_TRACE)
-        return accept_version(input->name, input->trace.version, error);
+        return input_accepts_version(input->name, input->trace.version, error);
     if (size == 0 && state->status == UNPACK_OK)
         return fail(error, "%s is empty; check that the recording ran, and record again",
                     input->name);

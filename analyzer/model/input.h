@@ -52,3 +52,6 @@ bool input_rewind(struct input *input, GError **error);
 /* What an INPUT_TEXT looks like, as a whole error message with a remedy: an HTML page, a goroutine
  * dump, an error from net/http/pprof. Null if it is none of them. For g_free. */
 char *input_mistake(const struct input *input);
+
+/* Whether weft reads the trace format of Go 1.`version`. The error speaks of `name`. */
+bool input_accepts_version(const char *name, int version, GError **error);

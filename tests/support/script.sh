@@ -7,7 +7,7 @@ BUILD=${BUILD:-$PWD/build}
 # shellcheck disable=SC2034 # for the scripts that source this file
 weft=$BUILD/bin/weft
 scratch=$(mktemp -d)
-trap 'jobs -p | xargs -r kill 2>/dev/null; rm -rf "$scratch"' EXIT
+trap 'jobs -p | xargs -r kill 2>/dev/null || true; rm -rf "$scratch"' EXIT
 
 fail() {
     echo "${BASH_SOURCE[-1]}:${BASH_LINENO[-2]}: $*" >&2
