@@ -8,6 +8,7 @@
 #include "tracer/bridge.h"
 
 #include "tracer/batch.h"
+#include "tracer/recording.h"
 
 /* No kernel thread and no goroutine has these ids. */
 #define STAND_IN_THREAD (UINT64_C(1) << 30)
@@ -118,11 +119,16 @@ static void catch_up_with_collector(struct builder *builder)
         return;
     EMIT(GO_CREATE, STAND_IN_G, 0, 0);
     EMIT(GO_START, STAND_IN_G, 1);
-    for (uint64_t sequence = bridge->gc_before + 1; sequence <= bridge->gc_after; sequence++) {
-        if (sequence % 2)
+    bool marking = bridge->gc_before & GC_STATE_MARKING;
+    uint64_t last = bridge->gc_after / 2;
+    for (uint64_t sequence = bridge->gc_before / 2 + 1; sequence <= last; sequence++) {
+        if (!marking)
             EMIT(GC_BEGIN, sequence, 0);
+        else if (sequence < last || bridge->gc_after & GC_STATE_MARKING)
+            EMIT(GC_ACTIVE, sequence);
         else
             EMIT(GC_END, sequence);
+        marking = true;
     }
     EMIT(GO_DESTROY);
 }

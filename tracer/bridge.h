@@ -7,7 +7,7 @@
 struct bridge {
     uint64_t generation;
     const struct census *before, *after;
-    uint64_t gc_before, gc_after; /* sequence numbers */
+    uint64_t gc_before, gc_after; /* each a gc_state */
     uint64_t begins, ends;        /* times */
     bool has_regions;
 };

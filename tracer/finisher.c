@@ -159,12 +159,12 @@ static void add_clock(struct finisher *finisher, uint64_t generation, struct ope
     add_batch(finisher, generation, opening.time, WIRE_SYNC, body, end);
 }
 
-/* Go's parser takes GC_ACTIVE from no goroutine only in a trace's first generation, and needs it
- * only there. So it is added here, and no generation has to find a goroutine to say it. */
+/* Only a running goroutine can say that the collector is marking, and a brief generation may have
+ * had none. In a trace's first, where it matters, Go's parser takes it from anybody. */
 static void add_gc_active(struct finisher *finisher, uint64_t generation, struct opening opening)
 {
     uint8_t body[MAX_EVENT_BYTES];
-    uint8_t *end = put_event(body, EV_GC_ACTIVE, 0, &opening.gc_sequence, 1);
+    uint8_t *end = put_event(body, EV_GC_ACTIVE, 0, &(uint64_t){opening.gc_state / 2}, 1);
     add_batch(finisher, generation, opening.time, 0, body, end);
 }
 
@@ -195,8 +195,8 @@ static void put_bridge(struct finisher *finisher, const struct bytes *records,
         .generation = finisher->last_number + 1,
         .before = &before,
         .after = &after,
-        .gc_before = finisher->last_closing.gc_sequence,
-        .gc_after = next->opening.gc_sequence,
+        .gc_before = finisher->last_closing.gc_state,
+        .gc_after = next->opening.gc_state,
         .begins = opening.time,
         .ends = next->opening.time,
         .has_regions = next->has_regions,
@@ -262,7 +262,8 @@ static void put_generation(struct finisher *finisher, struct bytes *records,
     if (finisher->error)
         return;
     add_clock(finisher, end->generation, closing->opening);
-    if (first && closing->opening.gc_sequence % 2)
+    if (first && closing->gc_state & GC_STATE_MARKING &&
+        closing->gc_state == closing->opening.gc_state)
         add_gc_active(finisher, end->generation, closing->opening);
     put_plain(finisher, false);
     put_events(finisher, records);

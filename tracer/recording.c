@@ -141,8 +141,8 @@ struct generation *recording_prepare(struct recording *recording, uint64_t numbe
     slot->opening = opening;
     slot->broken = false;
     slot->dropped = 0;
-    slot->gc_sequence = 0;
-    slot->gc_sequence_kept = 0;
+    slot->gc_state = 0;
+    slot->gc_state_kept = 0;
     table_clear(recording, slot);
     slot->number = number;
     return slot;

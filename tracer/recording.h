@@ -40,10 +40,13 @@ struct buffer {
     uint8_t lane;
 };
 
+/* A `gc_state` is the sequence number of the collector's last event, doubled, plus this. */
+enum { GC_STATE_MARKING = 1 };
+
 /* How a generation began. */
 struct opening {
     uint64_t time, monotonic_ns, wall_ns;
-    uint64_t gc_sequence; /* of the last GC event; odd while the collector marks */
+    uint64_t gc_state;
 };
 
 /* One of the two generations that can be open at once: number N uses slot N % 2. */
@@ -55,7 +58,7 @@ struct generation {
     struct opening opening;
 
     alignas(64) _Atomic uint64_t dropped;
-    _Atomic uint64_t gc_sequence, gc_sequence_kept; /* of its last GC event, or 0 */
+    _Atomic uint64_t gc_state, gc_state_kept; /* after its last GC event; 0 if it has none */
     _Atomic uint32_t stacks, strings, table_used;
 };
 

@@ -26,7 +26,7 @@ struct record {
 struct closing {
     struct opening opening;
     uint64_t last_time; /* of its last event */
-    uint64_t gc_sequence, dropped;
+    uint64_t gc_state, dropped;
     uint32_t strings; /* the highest id in use */
     uint8_t broken, recovered, has_regions, unused;
 };

@@ -120,6 +120,8 @@ static size_t collect(struct store *store, uint64_t generation, bool all, size_t
 static int choose_level(const struct store *store, size_t backlog)
 {
     size_t pool = store->recording->geometry.buffer_count;
+    if (!store->recording->alert) /* its writers are dead */
+        return LEVEL_USUAL;
     return backlog > pool / 2 ? LEVEL_FAR_BEHIND : backlog > pool / 4 ? LEVEL_BEHIND : LEVEL_USUAL;
 }
 
@@ -164,30 +166,32 @@ static size_t store_frame(struct store *store, struct generation *generation, si
     return end;
 }
 
-static size_t store_buffers(struct store *store, struct generation *generation, bool all)
+static size_t store_buffers(struct store *store, struct generation *generation, uint64_t limit,
+                            bool all)
 {
     size_t held = 0, count = collect(store, generation->number, all, &held);
     uint64_t taken = store->recording->header->serial;
-    for (size_t done = 0; done < count;) {
+    for (size_t done = 0;
+         done < count && store->recording->header->head - store->position <= limit;) {
         size_t backlog = count - done + (store->recording->header->serial - taken);
         done = store_frame(store, generation, done, count, choose_level(store, backlog));
     }
     return held;
 }
 
-size_t store_drain(struct store *store, struct generation *generation)
+size_t store_drain(struct store *store, struct generation *generation, uint64_t limit)
 {
-    return store_buffers(store, generation, false);
+    return store_buffers(store, generation, limit, false);
 }
 
 void store_end_generation(struct store *store, struct generation *generation, bool recovered)
 {
     struct recording *recording = store->recording;
-    store_buffers(store, generation, true);
+    store_buffers(store, generation, UINT64_MAX, true);
     struct closing closing = {
         .opening = generation->opening,
         .last_time = store->last_time,
-        .gc_sequence = generation->gc_sequence_kept,
+        .gc_state = generation->gc_state_kept,
         .dropped = generation->dropped,
         .strings = generation->strings,
         .broken = generation->broken,
@@ -196,10 +200,10 @@ void store_end_generation(struct store *store, struct generation *generation, bo
     };
     if (closing.last_time < closing.opening.time)
         closing.last_time = closing.opening.time;
-    if (!closing.gc_sequence)
-        closing.gc_sequence = closing.opening.gc_sequence;
-    recording_slot(recording, generation->number + 1)->opening.gc_sequence =
-        generation->gc_sequence ? generation->gc_sequence : closing.opening.gc_sequence;
+    if (!closing.gc_state)
+        closing.gc_state = closing.opening.gc_state;
+    recording_slot(recording, generation->number + 1)->opening.gc_state =
+        generation->gc_state ? generation->gc_state : closing.opening.gc_state;
 
     memcpy(store->packed, &closing, sizeof closing);
     size_t entries = table_export(recording, generation, store->staged);

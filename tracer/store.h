@@ -20,8 +20,10 @@ struct store {
 bool store_open(struct store *store, struct recording *recording);
 void store_close(struct store *store);
 
-/* Stores and frees the generation's sealed buffers. Returns how many others its writers hold. */
-size_t store_drain(struct store *store, struct generation *generation);
+/* Stores and frees the generation's sealed buffers. Stops early once the generation takes more than
+ * `limit` of the ring: it must still fit there when a whole pool more has been added. Returns how
+ * many buffers its writers hold. */
+size_t store_drain(struct store *store, struct generation *generation, uint64_t limit);
 
 /* Stores all that is left of a generation whose writers have all gone, and closes it. */
 void store_end_generation(struct store *store, struct generation *generation, bool recovered);

@@ -20,13 +20,20 @@ uint32_t stack_of(struct writer *writer, const struct g *g, const struct context
     return intern_callers(writer, &callers);
 }
 
-void events_state_figures(struct m *m)
+/* One exchange takes both the turn and the sequence number, so that two generations cannot number
+ * their GC_ACTIVE the wrong way round. */
+void events_state_figures_now(struct m *m)
 {
     struct writer *writer = &m->trace.writer;
-    uint64_t generation = load_relaxed(&m->trace.generation), stated = tracer.figures_stated;
-    if (!events_runner(m) || stated >= generation ||
-        !atomic_compare_exchange_strong(&tracer.figures_stated, &stated, generation))
-        return;
+    uint64_t generation = load_relaxed(&m->trace.generation), seen = tracer.figures;
+    uint32_t state;
+    do {
+        if (!events_runner(m) || seen >> 32 >= generation)
+            return;
+        state = (uint32_t)seen + (seen & GC_STATE_MARKING ? 2 : 0);
+    } while (!atomic_compare_exchange_weak(&tracer.figures, &seen, generation << 32 | state));
+    if (state & GC_STATE_MARKING)
+        note_gc_state(writer, state, WRITE(writer, GC_ACTIVE, state / 2));
     WRITE(writer, PROCS_CHANGE, load_relaxed(&sched.procs), 0);
     uint64_t goal = tracer.heap_goal;
     if (goal)

@@ -22,13 +22,13 @@ enum { TEXT_YIELD = WAIT_REASON_COUNT, TEXT_PREEMPTED, TEXT_COUNT };
 
 struct tracer {
     alignas(ARCH_CACHE_LINE) _Atomic uint64_t epoch; /* generation << 1 | EPOCH_PAUSED */
-    _Atomic uint64_t figures_stated;                 /* the last generation that has them */
-    struct trace_clock clocks[2];                    /* as a recording's slots */
+    /* The last generation that has stated its figures << 32 | the gc_state. */
+    _Atomic uint64_t figures;
+    struct trace_clock clocks[2]; /* as a recording's slots */
     uint32_t texts[TEXT_COUNT];
     struct recording recording;
 
-    /* Changed with the world stopped, or seldom. */
-    uint64_t gc_sequence;
+    /* The collector's last word on each. */
     _Atomic uint64_t heap_goal, gogc, limit_bytes;
 };
 
@@ -103,8 +103,24 @@ bool sites_init(void);
 
 uint32_t stack_of(struct writer *writer, const struct g *g, const struct context *context);
 
-/* Writes GOMAXPROCS and the heap goal, once in each generation, if `m` is in a state to. */
-void events_state_figures(struct m *m);
+/* Writes GOMAXPROCS, the heap goal and whether the collector is marking, if `m` runs a goroutine.
+ */
+void events_state_figures_now(struct m *m);
+
+/* The first to come by in each generation does it. */
+static inline void events_state_figures(struct m *m)
+{
+    if (unlikely(load_relaxed(&tracer.figures) >> 32 < load_relaxed(&m->trace.generation)))
+        events_state_figures_now(m);
+}
+
+/* A bridge must know both how far the collector came and how far the trace shows it. */
+static inline void note_gc_state(struct writer *writer, uint32_t state, bool kept)
+{
+    writer->generation->gc_state = state;
+    if (kept)
+        writer->generation->gc_state_kept = state;
+}
 
 /* Waits until no thread is writing to a generation before `generation`. */
 void events_quiesce(uint64_t generation);

@@ -84,7 +84,7 @@ static struct generation *prepare(uint64_t number, struct trace_clock clock)
 
 static void make_room(void)
 {
-    store_drain(&flusher.store, flusher.generation);
+    store_drain(&flusher.store, flusher.generation, UINT64_MAX);
 }
 
 /* Returns when the generation should end. */
@@ -113,9 +113,9 @@ static void tend(int64_t deadline)
     uint64_t raw_limit = MAX_GENERATION_BYTES + 2 * store->raw_bytes;
     uint64_t opening_bytes = recording->header->head - store->position;
     for (;; note_wait(&flusher.bell, deadline)) {
-        size_t held = store_drain(store, generation);
         uint64_t keep = flusher.keep_bytes ? flusher.keep_bytes : recording->geometry.ring_bytes;
         uint64_t limit = keep / GENERATIONS_IN_RING + opening_bytes;
+        size_t held = store_drain(store, generation, limit);
         if (flusher.stop_wanted || flusher.cut_wanted >= generation->number || generation->broken ||
             table_is_crowded(recording, generation) ||
             held > recording->geometry.buffer_count / 2 || store->raw_bytes > raw_limit ||
@@ -138,7 +138,6 @@ static void change_epoch(uint64_t number)
             return;
         if (flusher.stop_wanted)
             break;
-        make_room();
         os_nap(PAUSE_POLL);
     }
     tracer.epoch = GENERATION_OFF << 1;
@@ -215,7 +214,7 @@ weft_status flusher_start(void)
     lock_acquire(&sched.lock);
     flusher.generation = prepare(flusher.next_number, clock_continue(&rough));
     claim_reset_views(flusher.generation->opening.time);
-    flusher.generation->opening.gc_sequence = tracer.gc_sequence = 2 + gc_is_marking();
+    flusher.generation->opening.gc_state = tracer.figures = 2 + gc_is_marking();
     tracer.epoch = flusher.generation->number << 1;
     tracing = true;
     lock_release(&sched.lock);

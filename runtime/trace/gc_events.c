@@ -42,12 +42,13 @@ void trace_stw_end(struct m *m)
     atomic_fetch_and(&tracer.epoch, ~(uint64_t)EPOCH_PAUSED);
 }
 
-/* A bridge must know both how far the collector came and how far the trace shows it. */
-static void count_gc_event(struct writer *writer, bool kept)
+/* The world is stopped, so nobody else is stating figures. Returns the next gc_state. */
+static uint32_t change_phase(struct m *m, bool marking)
 {
-    writer->generation->gc_sequence = ++tracer.gc_sequence;
-    if (kept)
-        writer->generation->gc_sequence_kept = tracer.gc_sequence;
+    events_state_figures(m);
+    uint64_t figures = (tracer.figures & ~(uint64_t)GC_STATE_MARKING) + 2 + marking;
+    tracer.figures = figures;
+    return figures;
 }
 
 void trace_gc_begin(struct m *m)
@@ -55,7 +56,8 @@ void trace_gc_begin(struct m *m)
     struct writer *writer = events_begin(m);
     if (!writer)
         return;
-    count_gc_event(writer, WRITE(writer, GC_BEGIN, tracer.gc_sequence + 1, stack_here(m)));
+    uint32_t state = change_phase(m, true);
+    note_gc_state(writer, state, WRITE(writer, GC_BEGIN, state / 2, stack_here(m)));
     events_end(m);
 }
 
@@ -64,7 +66,8 @@ void trace_gc_end(struct m *m)
     struct writer *writer = events_begin(m);
     if (!writer)
         return;
-    count_gc_event(writer, WRITE(writer, GC_END, tracer.gc_sequence + 1));
+    uint32_t state = change_phase(m, false);
+    note_gc_state(writer, state, WRITE(writer, GC_END, state / 2));
     events_end(m);
 }
 

@@ -124,8 +124,7 @@ void trace_go_start(struct m *m, struct g *g)
     WRITE(writer, GO_START, g->id, ++g->trace.sequence);
     store_relaxed(&g->trace.status, WIRE_G_RUNNING);
     store_relaxed(&m->trace.g, g);
-    if (unlikely(load_relaxed(&tracer.figures_stated) < load_relaxed(&m->trace.generation)))
-        events_state_figures(m);
+    events_state_figures(m);
     if (!(g->flags & G_SYSTEM))
         trigger_check(TRIGGER_DELAY, (int32_t)((uint32_t)writer->time - g->trace.ready_at));
     events_end(m);

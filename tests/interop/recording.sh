@@ -24,6 +24,10 @@ for procs in 1 2 16; do
     agrees "$out"
     "$traced" twice "$scratch/a.trace" "$scratch/b.trace"
     parse "$scratch/b.trace" >/dev/null
+    for stress in sched chan; do
+        "$weft" record -o "$out" -- "$BUILD/tests/stress/${stress}_test" >/dev/null
+        agrees "$out"
+    done
 done
 unset GOMAXPROCS
 
