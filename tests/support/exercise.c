@@ -110,8 +110,9 @@ struct exercised exercise_trace(const char *path, struct window window)
         write_everything(trace, out);
         fclose(out);
         /* Alone, so that it may skip ahead. */
-        g_autoptr(Summary) summary = summary_new(trace);
+        struct summary *summary = summary_new(trace);
         trace_run(trace, NULL);
+        summary_free(summary);
     }
     return result;
 }
