@@ -15,31 +15,30 @@ static const enum g_state state_of_status[] = {
     [WIRE_G_WAITING] = G_WAITING,
 };
 
-static enum why learn_why(struct pass *pass, string_id reason)
+static struct meaning learn_meaning(struct pass *pass, string_id id)
 {
-    GByteArray *whys = pass->whys;
-    while (whys->len <= reason)
-        g_byte_array_append(whys, (uint8_t[64]){0}, 64);
-    whys->data[reason] = 1 + why_from_reason(symbols_string(pass->trace->symbols, reason));
-    return whys->data[reason] - 1;
+    const char *text = symbols_string(pass->trace->symbols, id);
+    g_array_set_size(pass->meanings, MAX(pass->meanings->len, id + 1));
+    return g_array_index(pass->meanings, struct meaning, id) =
+               (struct meaning){true, is_system_function(text), why_from_reason(text)};
 }
 
-static inline enum why why_of(struct pass *pass, string_id reason)
+static inline struct meaning meaning_of(struct pass *pass, string_id id)
 {
-    const GByteArray *whys = pass->whys;
-    return reason < whys->len && whys->data[reason] ? whys->data[reason] - 1u
-                                                    : learn_why(pass, reason);
+    const struct meaning *meanings = (void *)pass->meanings->data;
+    return id < pass->meanings->len && meanings[id].is_known ? meanings[id]
+                                                             : learn_meaning(pass, id);
 }
 
 /* The root of any of its stacks is its start function, unless the stack was too deep to keep. */
-static void learn_group(const struct pass *pass, struct goroutine *g, stack_id id)
+static void learn_group(struct pass *pass, struct goroutine *g, stack_id id)
 {
     const struct symbols *symbols = pass->trace->symbols;
     struct stack stack = symbols_stack(symbols, id);
     if (stack.depth == 0 || stack.depth >= WIRE_MAX_FRAMES)
         return;
     g->group = symbols_frame(symbols, stack.frames[stack.depth - 1])->function;
-    g->system = is_system_function(symbols_string(symbols, g->group));
+    g->system = meaning_of(pass, g->group).is_system;
 }
 
 static inline stack_id own_stack(struct pass *pass, struct life *life, uint64_t id)
@@ -50,12 +49,29 @@ static inline stack_id own_stack(struct pass *pass, struct life *life, uint64_t 
     return stack;
 }
 
-/* While an interval is open, its overlaps hold the clocks' readings at its beginning. */
-static inline void close_interval(const struct pass *pass, struct interval *interval)
+/* The goroutine's interval as it would be if it ended now. While one is open, its overlaps hold the
+ * clocks' readings at its beginning. Copied by field: a wide load of narrow, recent stores stalls.
+ */
+static inline struct interval closed_interval(const struct pass *pass, const struct life *life)
 {
-    interval->end = pass->trace->now;
-    interval->mark_ns = pass_mark_ns(pass) - interval->mark_ns;
-    interval->pause_ns = pass_pause_ns(pass) - interval->pause_ns;
+    const struct interval *open = &life->g.current;
+    return (struct interval){
+        .g = &life->g,
+        .begin = open->begin,
+        .end = pass->trace->now,
+        .since = open->since,
+        .mark_ns = pass_mark_ns(pass) - open->mark_ns,
+        .pause_ns = pass_pause_ns(pass) - open->pause_ns,
+        .waker = open->waker,
+        .waker_stack = open->waker_stack,
+        .stack = open->stack,
+        .reason = open->reason,
+        .p = open->p,
+        .state = open->state,
+        .why = open->why,
+        .guessed = open->guessed,
+        .partial_begin = open->partial_begin,
+    };
 }
 
 static inline void tell_interval(const struct pass *pass, const struct interval *interval)
@@ -95,8 +111,7 @@ __attribute__((always_inline)) static inline void change(struct pass *pass, stru
                                                          enum g_state from, struct start next)
 {
     if (*pass->audience.intervals[from]) {
-        struct interval ended = life->g.current;
-        close_interval(pass, &ended);
+        struct interval ended = closed_interval(pass, life);
         if (from == G_WAITING) {
             ended.waker = next.waker;
             ended.waker_stack = next.waker_stack;
@@ -113,7 +128,7 @@ __attribute__((always_inline)) static inline void change(struct pass *pass, stru
 static inline void occupy(struct pass *pass, int p, struct life *life)
 {
     if (p != NO_P)
-        pass->procs[p].running = life;
+        pass->running[p] = life;
 }
 
 static void tell_begin(const struct pass *pass, const struct life *life)
@@ -180,7 +195,7 @@ static void create(struct pass *pass, const struct record *event, struct start f
 static void destroy(struct pass *pass, struct life *life)
 {
     struct interval *current = &life->g.current;
-    if (current->p != NO_P && pass->procs[current->p].running == life)
+    if (current->p != NO_P && pass->running[current->p] == life)
         occupy(pass, current->p, NULL);
     spans_cut_goroutine(pass, life, pass->trace->now);
     pass->trace->alive--;
@@ -194,8 +209,7 @@ static void destroy(struct pass *pass, struct life *life)
  */
 static void cut_life(struct pass *pass, const struct life *life)
 {
-    struct interval ended = life->g.current;
-    close_interval(pass, &ended);
+    struct interval ended = closed_interval(pass, life);
     ended.partial_end = true;
     tell_interval(pass, &ended);
     tell_end(pass, life);
@@ -272,7 +286,7 @@ stop(struct pass *pass, const struct record *event, struct life *life, enum g_st
 {
     string_id reason = tables_string(&pass->tables, event->args[0]);
     struct start next = {.state = state,
-                         .why = why_of(pass, reason),
+                         .why = meaning_of(pass, reason).why,
                          .reason = reason,
                          .stack = own_stack(pass, life, event->args[1]),
                          .p = event->p};
@@ -296,7 +310,7 @@ __attribute__((always_inline)) static inline void go_on(struct pass *pass,
 static void label(struct pass *pass, const struct record *event, struct life *life)
 {
     string_id text = tables_string(&pass->tables, event->args[0]);
-    enum why why = why_of(pass, text);
+    enum why why = meaning_of(pass, text).why;
     if (life->g.current.state == G_RUNNING && why >= WHY_MARK_DEDICATED && why <= WHY_MARK_IDLE) {
         life->g.current.why = why;
         life->g.current.reason = text;
@@ -352,9 +366,6 @@ __attribute__((always_inline)) static inline void follow(struct pass *pass,
     case EV_GO_DESTROY_SYSCALL:
         destroy(pass, life);
         break;
-    case RECORD_VANISHED:
-        destroy(pass, pass_life(pass, event->target));
-        break;
     case EV_GO_STATUS:
     case EV_GO_STATUS_STACK:
         restate(pass, event);
@@ -369,15 +380,23 @@ __attribute__((always_inline)) static inline void follow(struct pass *pass,
     case EV_CPU_SAMPLE:
         tables_stack(&pass->tables, event->args[0]);
         break;
-    case RECORD_GENERATION:
-        pass_begin_generation(pass, event);
-        break;
-    case RECORD_GAP:
-        lives_lose_track(pass, (int64_t)event->args[0], false);
-        spans_cut(pass, (int64_t)event->args[0]);
-        break;
     default:
         spans_follow(pass, event);
+    }
+}
+
+static void follow_notice(struct pass *pass, const struct record *record)
+{
+    if (record->type == RECORD_GENERATION) {
+        pass_begin_generation(pass, record);
+        return;
+    }
+    pass->trace->now = record->time;
+    if (record->type == RECORD_VANISHED) {
+        destroy(pass, pass_life(pass, record->target));
+    } else {
+        lives_lose_track(pass, (int64_t)record->args[0], false);
+        spans_cut(pass, (int64_t)record->args[0]);
     }
 }
 
@@ -393,12 +412,14 @@ void lives_follow(struct pass *pass, const struct record *first, const struct re
                 continue;
             }
         }
-        /* A new generation first settles the last, at the time of its last event. */
-        if (G_LIKELY(record->type != RECORD_GENERATION))
-            trace->now = record->time;
-        trace->events += record->type >= EV_CPU_SAMPLE && !(record->flags & RECORD_IMPLIED);
+        if (G_UNLIKELY(record->type < EV_CPU_SAMPLE)) {
+            follow_notice(pass, record);
+            continue;
+        }
+        trace->now = record->time;
+        trace->events += !(record->flags & RECORD_IMPLIED);
         follow(pass, record);
-        if (*pass->audience.events[record->type])
+        if (pass->audience.wants_event[record->type])
             pass_tell_event(pass, record);
     }
 }
@@ -432,8 +453,7 @@ void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too)
         struct life *life = pass_life(pass, slot);
         if (!life || !life->is_live || (life->g.current.state == G_WAITING && !waiters_too))
             continue;
-        struct interval ended = life->g.current;
-        close_interval(pass, &ended);
+        struct interval ended = closed_interval(pass, life);
         ended.end = MAX(time, ended.since);
         ended.mark_ns = MIN(ended.mark_ns, ended.end - ended.begin);
         ended.pause_ns = MIN(ended.pause_ns, ended.end - ended.begin);
@@ -443,8 +463,7 @@ void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too)
         life->g.current.partial_begin = true;
         tell_interval(pass, &ended);
     }
-    for (int p = 0; p < pass->proc_count; p++)
-        occupy(pass, p, NULL);
+    memset(pass->running, 0, sizeof pass->running);
 }
 
 stack_id interval_blame(const struct interval *interval)

@@ -79,6 +79,8 @@ static void gather_audience(struct run *run)
     make_lists(run, audience->intervals, G_STATES, wants_state);
     make_lists(run, audience->spans, SPAN_KINDS, wants_span);
     make_lists(run, audience->events, EV_LIMIT, wants_event);
+    for (size_t type = 0; type < EV_LIMIT; type++)
+        audience->wants_event[type] = *audience->events[type];
 }
 
 static void set_dawn(struct pass *pass)
@@ -220,10 +222,10 @@ static void start_run(struct run *run, struct input *input)
                  .next_edge = input->window.from,
                  .specs = event_specs(),
                  .tables = {.symbols = trace->symbols},
-                 .whys = g_byte_array_new(),
+                 .meanings = g_array_new(false, true, sizeof(struct meaning)),
                  .lives = g_ptr_array_new_with_free_func(free_life),
                  .life_bytes = aligned(sizeof(struct life)),
-                 .procs = g_new0(struct proc, MAX_PROCS)},
+                 .procs = g_array_new(false, true, sizeof(struct proc))},
         .subscribers = input->subscribers,
         .lists = g_ptr_array_new_with_free_func(g_free),
         .next_progress_us = g_get_monotonic_time() + PROGRESS_AFTER_US,
@@ -264,10 +266,10 @@ static void clear_run(struct run *run)
     trace_input(pass->trace)->pass = NULL;
     tables_clear(&pass->tables);
     g_clear_pointer(&pass->threads, g_array_unref);
-    g_byte_array_unref(pass->whys);
+    g_array_unref(pass->meanings);
     g_ptr_array_unref(pass->lives);
     idmap_clear(&pass->slots);
-    g_free(pass->procs);
+    g_array_unref(pass->procs);
     g_ptr_array_unref(run->lists);
     g_ptr_array_unref(run->subscribers);
     loader_clear(&run->loader);
@@ -382,7 +384,6 @@ const struct goroutine *trace_goroutine(const struct trace *trace, uint64_t id)
 
 const struct goroutine *trace_running_on(const struct trace *trace, int32_t p)
 {
-    const struct life *life =
-        p >= 0 && p < MAX_PROCS ? trace_input(trace)->pass->procs[p].running : NULL;
+    const struct life *life = p >= 0 && p < MAX_PROCS ? trace_input(trace)->pass->running[p] : NULL;
     return life && life->is_live ? &life->g : NULL;
 }

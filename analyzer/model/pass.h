@@ -19,9 +19,14 @@ struct life {
 };
 
 struct proc {
-    struct life *running;
     bool is_held, is_sweeping;
     struct span held, sweep;
+};
+
+/* Of a string, as a function's name and as a reason. */
+struct meaning {
+    bool is_known, is_system;
+    uint8_t why;
 };
 
 /* Null-terminated lists of subscribers. All are empty outside the window. */
@@ -30,6 +35,7 @@ struct audience {
     struct subscriber **intervals[G_STATES];
     struct subscriber **spans[SPAN_KINDS];
     struct subscriber **events[EV_LIMIT];
+    bool wants_event[EV_LIMIT]; /* whether that list has anyone, in two cache lines */
 };
 
 struct pass {
@@ -49,7 +55,7 @@ struct pass {
     const struct event_spec *specs;
     struct tables tables;
     GArray *threads;
-    GByteArray *whys; /* by string_id: 1 + its meaning, or 0 until asked */
+    GArray *meanings; /* by string_id */
 
     GPtrArray *lives; /* by slot */
     size_t life_bytes;
@@ -59,8 +65,8 @@ struct pass {
     struct span mark, pause;
     uint64_t peak_heap_bytes; /* since marking began */
     struct idmap tasks;       /* id -> struct span * */
-    struct proc *procs;
-    int proc_count; /* one more than the highest id seen */
+    GArray *procs;            /* of struct proc, up to the highest id seen */
+    struct life *running[MAX_PROCS];
 };
 
 static inline struct life *pass_life(const struct pass *pass, uint32_t slot)

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-struct meaning {
+struct clue {
     const char *text;
     enum why why;
 };
@@ -50,7 +50,7 @@ const char *group_name(const struct symbols *symbols, string_id group)
 enum why why_from_reason(const char *reason)
 {
     /* The last three are how Go's tools decide what belongs in the sync profile. */
-    static const struct meaning parts[] = {
+    static const struct clue parts[] = {
         {"GC background", WHY_SYSTEM},
         {"GC weak", WHY_GC},
         {"Cond", WHY_COND},
@@ -71,7 +71,7 @@ enum why why_from_reason(const char *reason)
 enum why why_from_stack(const struct symbols *symbols, stack_id stack)
 {
     enum { FRAMES_TO_SEE = 6 };
-    static const struct meaning prefixes[] = {
+    static const struct clue prefixes[] = {
         {"runtime.chanrecv", WHY_CHAN_RECEIVE},
         {"runtime.chansend", WHY_CHAN_SEND},
         {"runtime.selectgo", WHY_SELECT},

@@ -67,13 +67,14 @@ uint32_t rules_add_goroutine(struct rules *rules, uint64_t id, enum wire_g_statu
     }
     rules->gs[slot] = (struct ordered_g){{.epoch = rules->epoch, .status = status}, id};
     idmap_put(&rules->slots, id, slot);
+    rules->recent[id % RECENT_IDS] = slot;
     return slot;
 }
 
 void rules_remove_goroutine(struct rules *rules, uint32_t slot)
 {
-    rules->gs[slot].sequence.status = 0;
     idmap_take(&rules->slots, rules->gs[slot].id);
+    rules->gs[slot] = (struct ordered_g){0};
     g_array_append_val(rules->free_slots, slot);
 }
 

@@ -30,6 +30,8 @@ struct ordered_thread {
     int16_t p;
 };
 
+enum { RECENT_IDS = 4096 };
+
 struct rules {
     uint32_t epoch; /* counts generations */
     bool fresh;     /* this generation has none before it to agree with */
@@ -39,6 +41,10 @@ struct rules {
     GArray *free_slots;
     struct idmap slots;   /* goroutine id -> slot */
     struct idmap threads; /* thread id -> struct ordered_thread * */
+
+    /* The last slot found for an id's low bits. Ids are handed out in order, so this rarely misses,
+     * and it is smaller and more predictable than the map. */
+    uint32_t recent[RECENT_IDS];
 
     struct sequence gc; /* status is GC_... */
     struct sequence ps[MAX_PROCS];
@@ -75,7 +81,11 @@ static inline bool sequence_advance(const struct rules *rules, struct sequence *
 static inline bool take_goroutine(struct rules *rules, struct record *event, uint8_t from,
                                   uint8_t to)
 {
-    event->target = idmap_get(&rules->slots, event->args[0]);
+    uint64_t id = event->args[0];
+    uint32_t *recent = &rules->recent[id % RECENT_IDS];
+    if (G_UNLIKELY(rules->gs[*recent].id != id || id == 0))
+        *recent = idmap_get(&rules->slots, id);
+    event->target = *recent;
     return sequence_advance(rules, &rules->gs[event->target].sequence, event->args[1], from, to);
 }
 

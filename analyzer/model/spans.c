@@ -140,8 +140,9 @@ static void end_assist(struct pass *pass, struct life *life, int64_t time, bool 
 
 static struct proc *proc_of(struct pass *pass, uint64_t p)
 {
-    pass->proc_count = MAX(pass->proc_count, (int)p + 1);
-    return &pass->procs[p];
+    if (p >= pass->procs->len)
+        g_array_set_size(pass->procs, p + 1);
+    return &g_array_index(pass->procs, struct proc, p);
 }
 
 static void begin_on_proc(struct pass *pass, struct span *span, bool *is_open, struct span value)
@@ -173,7 +174,7 @@ static void hold_proc(struct pass *pass, const struct record *event, bool was_he
 static void release_proc(struct pass *pass, uint64_t p)
 {
     struct proc *proc = proc_of(pass, p);
-    proc->running = NULL;
+    pass->running[p] = NULL;
     end_on_proc(pass, &proc->held, &proc->is_held, pass->trace->now, false);
 }
 
@@ -366,7 +367,8 @@ void spans_cut(struct pass *pass, int64_t time)
             end_span(pass, task, time, true);
     }
     idmap_clear(&pass->tasks);
-    for (struct proc *proc = pass->procs; proc < pass->procs + pass->proc_count; proc++) {
+    for (guint p = 0; p < pass->procs->len; p++) {
+        struct proc *proc = proc_of(pass, p);
         end_on_proc(pass, &proc->sweep, &proc->is_sweeping, time, true);
         end_on_proc(pass, &proc->held, &proc->is_held, time, true);
     }
@@ -387,7 +389,8 @@ void spans_enter_window(struct pass *pass)
 {
     clip(pass, &pass->mark, pass->trace->marking);
     clip(pass, &pass->pause, pass->trace->paused);
-    for (struct proc *proc = pass->procs; proc < pass->procs + pass->proc_count; proc++) {
+    for (guint p = 0; p < pass->procs->len; p++) {
+        struct proc *proc = proc_of(pass, p);
         clip(pass, &proc->held, proc->is_held);
         clip(pass, &proc->sweep, proc->is_sweeping);
     }
