@@ -26,7 +26,7 @@ static struct {
     int process;
     struct code {
         uintptr_t start, bytes;
-    } libc[8];
+    } libc[8], vdso;
     size_t libc_count;
 } signals;
 
@@ -81,16 +81,22 @@ static bool module_holds(const struct dl_phdr_info *module, uintptr_t address)
 static int note_if_libc(struct dl_phdr_info *module, size_t size, void *unused)
 {
     (void)size, (void)unused;
-    if (!module_holds(module, (uintptr_t)gnu_get_libc_version()) &&
+    bool is_vdso = module_holds(module, getauxval(AT_SYSINFO_EHDR));
+    if (!is_vdso && !module_holds(module, (uintptr_t)gnu_get_libc_version()) &&
         !module_holds(module, getauxval(AT_BASE)) && !module_holds(module, (uintptr_t)malloc))
         return 0;
     for (int i = 0; i < module->dlpi_phnum && signals.libc_count < COUNT_OF(signals.libc); i++) {
         const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
         if (segment->p_type == PT_LOAD && segment->p_flags & PF_X)
-            signals.libc[signals.libc_count++] =
+            *(is_vdso ? &signals.vdso : &signals.libc[signals.libc_count++]) =
                 (struct code){module->dlpi_addr + segment->p_vaddr, segment->p_memsz};
     }
     return 0;
+}
+
+bool signals_pc_in_vdso(uintptr_t pc)
+{
+    return pc - signals.vdso.start < signals.vdso.bytes;
 }
 
 bool signals_pc_in_libc(uintptr_t pc)

@@ -35,3 +35,7 @@ bool signals_forward(const struct sigaction *previous, int signal, siginfo_t *in
 /* Whether `pc` lies in code that takes locks which the whole process needs: libc, the loader, or
  * whatever provides malloc. */
 bool signals_pc_in_libc(uintptr_t pc);
+
+/* Whether it lies in the kernel's code for reading the clock. That takes no lock, but allocators
+ * call it with theirs held. */
+bool signals_pc_in_vdso(uintptr_t pc);

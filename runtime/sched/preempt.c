@@ -121,16 +121,17 @@ static bool is_due(struct m *m, bool by_timer, bool in_libc)
 
 static void interrupt(struct m *m, const ucontext_t *context, bool by_timer)
 {
-    bool in_libc = signals_pc_in_libc(arch_interrupted(context).pc);
+    uintptr_t pc = arch_interrupted(context).pc;
+    bool in_libc = signals_pc_in_libc(pc), may_hold_lock = in_libc || signals_pc_in_vdso(pc);
     if (load_relaxed(&sched.finished)) {
-        if (!in_libc)
+        if (!may_hold_lock)
             finish_thread_if_over(m);
         return;
     }
     void *escape[5];
     m->signal_context = context;
     m->interrupted = m->g;
-    if (in_libc) {
+    if (may_hold_lock) {
         m->escape = escape;
         if (__builtin_setjmp(escape)) {
             sanitizer_ignore_end();
