@@ -3,9 +3,9 @@
 #include "analyzer/base/units.h"
 
 enum {
-    MOST_STEPS = 20000, /* for one case; past them, waits are no longer followed */
+    HINTED_PROCS = 16,
     MOST_DEPTH = 500,
-    MOST_SAMPLES = 24, /* of the Ps, in one wait */
+    SAMPLES_PER_CASE = 32, /* of the Ps, were it all one wait for them */
     SAMPLE_GAP_NS = 50 * MICROSECOND,
     IDLE_GAP_NS = 100 * MICROSECOND,
     RECENT_BLAMES = 24, /* that a new one may be merged with */
@@ -15,7 +15,8 @@ struct walk {
     const struct history *history;
     struct work_case *one;
     string_id group; /* of the goroutine that ended the case */
-    int steps;
+    int steps, most_steps;
+    size_t pause_hint, mark_hint, tenure_hints[HINTED_PROCS];
     unsigned turn; /* of the Ps, in sampling them */
 };
 
@@ -60,7 +61,10 @@ static void charge(struct walk *walk, const struct route *route, struct actor ac
 {
     if (begin >= end)
         return;
-    int64_t mark_ns = walk->one->mark_ns ? periods_overlap(walk->history->marks, begin, end) : 0;
+    int64_t mark_ns =
+        walk->one->mark_ns
+            ? periods_overlap(&walk->history->marks, (struct period){begin, end}, &walk->mark_hint)
+            : 0;
     struct blame blame = {end - begin, mark_ns, .own = actor, .holder = holder,
                           .edge = route->edge};
     blame.cause = cause_through(route->edge, cause);
@@ -99,7 +103,7 @@ static enum cause cause_of_tenure(const struct walk *walk, const struct tenure *
         return CAUSE_ASSIST;
     if (tenure->doing == DOING_MARK)
         return CAUSE_MARKING;
-    int64_t ns = MIN(tenure->end, walk->history->trace->now) - tenure->begin;
+    int64_t ns = MIN(tenure->time.end, walk->history->trace->now) - tenure->time.begin;
     if (tenure->doing == DOING_SYSCALL)
         return ns > IDLE_GAP_NS ? CAUSE_SYSCALL : CAUSE_TOO_FEW_PROCS;
     return tenure->in_long_burst && is_hog(walk, tenure->group) ? CAUSE_CPU_HOG
@@ -107,15 +111,16 @@ static enum cause cause_of_tenure(const struct walk *walk, const struct tenure *
 }
 
 /* What held `p` at `time`, or null if it was free. */
-static const struct tenure *tenure_at(const struct history *history, int p, int64_t time)
+static const struct tenure *tenure_at(struct walk *walk, int p, int64_t time)
 {
-    GArray *tenures = p < history->proc_limit ? history->tenures[p] : NULL;
-    guint index = tenures ? periods_after(tenures, time) : 0;
-    if (!tenures || index == tenures->len)
+    const struct periods *tenures = &walk->history->procs[p].tenures;
+    size_t *hint = &walk->tenure_hints[p % HINTED_PROCS];
+    size_t index = *hint = periods_after(tenures, time, *hint ? *hint : tenures->limit);
+    if (index == tenures->limit)
         return NULL;
-    const struct tenure *next = &g_array_index(tenures, struct tenure, index);
-    bool in_long_gap = next->begin > time && (!index || next->begin - next[-1].end > IDLE_GAP_NS);
-    return in_long_gap ? NULL : next;
+    const struct tenure *next = periods_at(tenures, index);
+    int64_t gap_begin = index > tenures->first ? period_at(tenures, index - 1).end : -IDLE_GAP_NS;
+    return next->time.begin > time && next->time.begin - gap_begin > IDLE_GAP_NS ? NULL : next;
 }
 
 static void charge_ready(struct walk *walk, const struct route *route, struct actor actor,
@@ -123,11 +128,16 @@ static void charge_ready(struct walk *walk, const struct route *route, struct ac
 {
     const struct history *history = walk->history;
     int procs = CLAMP(history->trace->procs, 1, MAX_PROCS);
-    int64_t samples = CLAMP((end - begin) / SAMPLE_GAP_NS, 1, MOST_SAMPLES);
+    if (begin < history->kept_from) {
+        charge(walk, route, actor, (struct actor){0}, CAUSE_UNKNOWN, begin,
+               MIN(end, history->kept_from));
+        begin = MIN(end, history->kept_from);
+    }
+    int64_t samples = 1 + (end - begin) / MAX(case_ns(walk->one) / SAMPLES_PER_CASE, SAMPLE_GAP_NS);
     for (int64_t i = 0, from = begin, to; i < samples; i++, from = to) {
         to = i + 1 == samples ? end : from + (end - begin) / samples;
         const struct tenure *tenure =
-            tenure_at(history, (int)(walk->turn++ % procs), from + (to - from) / 2);
+            tenure_at(walk, (int)(walk->turn++ % procs), from + (to - from) / 2);
         struct actor holder = {0};
         if (tenure && tenure->g != actor.g)
             holder = (struct actor){tenure->g, tenure->group, tenure->stack, tenure->doing};
@@ -164,10 +174,12 @@ static void charge_unpaused(struct walk *walk, const struct route *route, struct
 static void charge_step(struct walk *walk, const struct route *route, struct actor actor,
                         int64_t begin, int64_t end)
 {
-    GArray *pauses = walk->history->pauses;
+    const struct periods *pauses = &walk->history->pauses;
     bool could_run = actor.doing >= DOING_RUN && actor.doing <= DOING_GC_WAIT;
-    for (guint i = could_run ? periods_after(pauses, begin) : pauses->len; i < pauses->len; i++) {
-        const struct pause *pause = &g_array_index(pauses, struct pause, i);
+    if (could_run)
+        walk->pause_hint = periods_after(pauses, begin, walk->pause_hint);
+    for (size_t i = walk->pause_hint; could_run && i < pauses->limit; i++) {
+        const struct pause *pause = periods_at(pauses, i);
         if (pause->time.begin >= end)
             break;
         int64_t from = MAX(begin, pause->time.begin), to = MIN(end, pause->time.end);
@@ -200,7 +212,7 @@ static void follow(struct walk *walk, const struct route *route, struct actor wa
                    const struct step *wait, int64_t begin, int64_t end)
 {
     const struct step *waker = history_step(walk->history, wait->waker);
-    if (!waker || route->depth >= MOST_DEPTH || walk->steps >= MOST_STEPS) {
+    if (!waker || route->depth >= MOST_DEPTH || walk->steps >= walk->most_steps) {
         charge_step(walk, route, waiter, begin, end);
         return;
     }
@@ -245,15 +257,18 @@ static void walk_back(struct walk *walk, const struct route *route, step_id id, 
     charge(walk, route, actor, (struct actor){0}, CAUSE_UNKNOWN, begin, end);
 }
 
-void blame_case(const struct history *history, struct work_case *one)
+int blame_case(const struct history *history, struct work_case *one, int most_steps)
 {
     const struct step *last = history_step(history, one->last);
-    struct walk walk = {history, one, last ? last->group : 0, .turn = one->draw};
+    struct walk walk = {history, one, last ? last->group : 0, .most_steps = most_steps,
+                        .turn = one->draw};
     one->blames = g_array_new(false, false, sizeof(struct blame));
-    one->mark_ns = periods_overlap(history->marks, one->begin, one->end);
+    one->mark_ns =
+        periods_overlap(&history->marks, (struct period){one->begin, one->end}, &walk.mark_hint);
 
     int64_t started = CLAMP(one->queued_until, one->begin, one->end);
     struct actor queued = {one->g, walk.group, one->queued_at, DOING_SEND};
     walk_back(&walk, &(struct route){0}, one->last, 0, started, one->end);
     walk_back(&walk, &(struct route){queued, queued, 1}, one->last, 0, one->begin, started);
+    return walk.steps;
 }

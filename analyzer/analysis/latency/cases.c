@@ -40,6 +40,14 @@ void unit_free(void *data)
     g_free(unit);
 }
 
+void unit_forget(struct work_unit *unit)
+{
+    histogram_clear(&unit->latency);
+    g_array_set_size(unit->worst, 0);
+    g_array_set_size(unit->slow, 0);
+    g_array_set_size(unit->sample, 0);
+}
+
 static struct work_case *case_at(GArray *cases, guint index)
 {
     return &g_array_index(cases, struct work_case, index);
@@ -129,16 +137,30 @@ void unit_add(struct work_unit *unit, const struct work_case *one)
     }
 }
 
-void work_blame(const struct work *work, struct work_unit *unit)
+/* Of `cases`, those that lasted from `least_ns` to `most_ns`. Once blaming has cost a fair share of
+ * the whole pass, only one in a few is blamed, which leaves a smaller sample but a fair one. */
+static void blame_some(struct work *work, GArray *cases, int64_t least_ns, int64_t most_ns,
+                       bool all)
 {
-    GArray *sets[] = {unit->worst, unit->slow, unit->sample, unit->matched};
-    int64_t slow_ns = histogram_quantile(&unit->latency, 0.9);
-    for (size_t set = 0; set < G_N_ELEMENTS(sets); set++) {
-        for (guint i = 0; i < sets[set]->len; i++) {
-            struct work_case *one = case_at(sets[set], i);
-            bool wanted = sets[set] != unit->slow || case_ns(one) >= slow_ns * 0.99;
-            if (!one->blames && wanted && history_step(work->history, one->last))
-                blame_case(work->history, one);
-        }
+    enum { MOST_STEPS = 8000, FREE_STEPS = 400000, SHARE = 64, FEW = 12 };
+    for (guint i = 0; i < cases->len; i++) {
+        struct work_case *one = case_at(cases, i);
+        bool thrifty = work->blame_steps > FREE_STEPS + work->trace->events / SHARE;
+        if (one->blames || case_ns(one) < least_ns || case_ns(one) > most_ns)
+            continue;
+        if ((all || !thrifty || one->draw / 256 % FEW == 0) &&
+            history_step(work->history, one->last))
+            work->blame_steps += blame_case(work->history, one, MOST_STEPS);
     }
+}
+
+void work_blame(struct work *work, struct work_unit *unit)
+{
+    const struct histogram *latency = &unit->latency;
+    bool few = latency->count <= SAMPLED_CASES;
+    blame_some(work, unit->worst, 0, INT64_MAX, true);
+    blame_some(work, unit->matched, 0, INT64_MAX, true);
+    blame_some(work, unit->slow, few ? 0 : histogram_quantile(latency, 0.95) * 0.99, INT64_MAX,
+               few);
+    blame_some(work, unit->sample, 0, histogram_quantile(latency, 0.85) * 1.01 + 1, few);
 }

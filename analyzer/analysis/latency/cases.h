@@ -6,6 +6,9 @@
 struct work_unit *unit_new(enum unit_type type, const char *name);
 void unit_free(void *unit);
 
+/* Leaves it as if it had had no cases. */
+void unit_forget(struct work_unit *unit);
+
 /* Counts the case, and keeps it if it is slow or is drawn. */
 void unit_add(struct work_unit *unit, const struct work_case *one);
 

@@ -5,33 +5,21 @@
 static void closeup_free(void *data)
 {
     struct closeup *closeup = data;
-    g_ptr_array_unref(closeup->procs);
-    g_array_unref(closeup->pauses);
-    g_array_unref(closeup->marks);
+    for (int p = 0; p < closeup->proc_count; p++)
+        periods_clear(&closeup->tenures[p]);
+    periods_clear(&closeup->pauses);
+    periods_clear(&closeup->marks);
+    g_free(closeup->tenures);
     g_free(closeup);
 }
 
-static guint count_within(GArray *periods, struct period time)
+static size_t tenures_within(const struct history *history, struct period time)
 {
-    return periods ? MIN(periods_after(periods, time.end) + 1, periods->len) -
-                         periods_after(periods, time.begin)
-                   : 0;
-}
-
-static GArray *copy_within(GArray *periods, size_t size, struct period time)
-{
-    GArray *copy = g_array_new(false, false, size);
-    guint count = count_within(periods, time);
-    if (count)
-        g_array_append_vals(copy, periods->data + size * periods_after(periods, time.begin), count);
-    return copy;
-}
-
-static guint tenures_within(const struct history *history, struct period time)
-{
-    guint count = 0;
-    for (int p = 0; p < history->proc_limit; p++)
-        count += count_within(history->tenures[p], time);
+    size_t count = 0;
+    for (int p = 0; p < history->proc_limit; p++) {
+        struct periods part = periods_within(&history->procs[p].tenures, time);
+        count += part.limit - part.first;
+    }
     return count;
 }
 
@@ -43,20 +31,13 @@ static struct closeup *take(const struct history *history, struct period time, i
     *closeup = (struct closeup){time,
                                 weight_ns,
                                 tenures_within(history, time),
-                                g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref),
-                                copy_within(history->pauses, sizeof(struct pause), time),
-                                copy_within(history->marks, sizeof(struct period), time)};
+                                history->proc_limit,
+                                g_new(struct periods, history->proc_limit),
+                                periods_copy(periods_within(&history->pauses, time)),
+                                periods_copy(periods_within(&history->marks, time))};
     for (int p = 0; p < history->proc_limit; p++)
-        g_ptr_array_add(closeup->procs,
-                        copy_within(history->tenures[p], sizeof(struct tenure), time));
+        closeup->tenures[p] = periods_copy(periods_within(&history->procs[p].tenures, time));
     return closeup;
-}
-
-static int longest_first(const void *left, const void *right)
-{
-    const struct period *a = left, *b = right;
-    int64_t a_ns = a->end - a->begin, b_ns = b->end - b->begin;
-    return (a_ns < b_ns) - (a_ns > b_ns);
 }
 
 static GArray *outliers_of(const struct work *work)
@@ -65,14 +46,14 @@ static GArray *outliers_of(const struct work *work)
     const GArray *pauses = work->history->long_pauses;
     for (guint i = 0; i < pauses->len; i++)
         g_array_append_val(outliers, g_array_index(pauses, struct pause, i).time);
-    g_array_sort(outliers, longest_first);
+    g_array_sort(outliers, period_longest_first);
     g_array_set_size(outliers, MIN(outliers->len, WORST_PAUSES));
     const struct work_unit *unit = work_choose(work);
     for (guint i = 0; unit && i < unit->worst->len; i++) {
         const struct work_case *one = &g_array_index(unit->worst, struct work_case, i);
         g_array_append_val(outliers, ((struct period){one->begin, one->end}));
     }
-    g_array_sort(outliers, longest_first);
+    g_array_sort(outliers, period_longest_first);
     return outliers;
 }
 
@@ -130,8 +111,8 @@ void closeups_conclude(GPtrArray *closeups, const struct work *work)
         return;
     }
     on_review(closeups, work);
-    for (guint i = 0, total = 0; i < closeups->len;) {
-        guint count = ((struct closeup *)closeups->pdata[i])->tenure_count;
+    for (size_t i = 0, total = 0; i < closeups->len;) {
+        size_t count = ((struct closeup *)closeups->pdata[i])->tenure_count;
         if (i > 0 && total + count > MOST_CLOSEUP_TENURES) {
             g_ptr_array_remove_index(closeups, i);
         } else {

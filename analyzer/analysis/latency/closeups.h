@@ -9,9 +9,9 @@ enum { MOST_CLOSEUP_TENURES = 220000 }; /* in all */
 struct closeup {
     struct period time;
     int64_t weight_ns; /* of the longest case or pause in it */
-    guint tenure_count;
-    GPtrArray *procs;       /* of GArrays of struct tenure, by P */
-    GArray *pauses, *marks; /* as in the history */
+    size_t tenure_count;
+    int proc_count;
+    struct periods *tenures, pauses, marks; /* as in the history */
 };
 
 /* Of struct closeup. It follows `work` through the next pass. */

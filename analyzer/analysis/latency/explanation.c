@@ -296,11 +296,25 @@ static const struct weighed_cause *find_steady(const struct explanation *self)
     return family_ns >= MAX(least_steady_ns(most), 0.6 * self->total.typical_ns) ? most : NULL;
 }
 
-/* How long the worst twentieth of the stalls last. */
-static double host_noise_ns(const struct work *work)
+/* How far the most punctual site's sleeps overrun, once in a hundred. */
+static int64_t oversleep_ns(const struct history *history)
 {
-    const struct histogram *stalls = &work->history->stalls;
-    return stalls->count < 5 ? 0 : (double)histogram_quantile(stalls, 0.95);
+    enum { FEWEST_SLEEPS = 100, MOST_NS = 5 * MILLISECOND };
+    int64_t least_ns = INT64_MAX;
+    for (const struct histogram *site = history->sleeps;
+         site < history->sleeps + history->sleep_sites; site++) {
+        int64_t usual_ns = histogram_quantile(site, 0.5);
+        if (site->count >= FEWEST_SLEEPS &&
+            histogram_quantile(site, 0.75) - usual_ns < MILLISECOND / 4)
+            least_ns = MIN(least_ns, histogram_quantile(site, 0.99) - usual_ns);
+    }
+    return least_ns == INT64_MAX ? 0 : MIN(least_ns, MOST_NS);
+}
+
+static double host_noise_ns(const struct history *history)
+{
+    int64_t stall_ns = history->stalls.count < 5 ? 0 : histogram_quantile(&history->stalls, 0.95);
+    return (double)MAX(stall_ns, oversleep_ns(history));
 }
 
 static void compare(struct explanation *self, GPtrArray *slow, GPtrArray *typical)
@@ -319,12 +333,12 @@ static void compare(struct explanation *self, GPtrArray *slow, GPtrArray *typica
     self->steady = find_steady(self);
 }
 
-struct explanation *explanation_new(const struct work *work, struct work_unit *unit)
+struct explanation *explanation_new(struct work *work, struct work_unit *unit)
 {
     struct explanation *self = g_new0(struct explanation, 1);
     self->work = work;
     self->unit = unit;
-    self->noise_ns = host_noise_ns(work);
+    self->noise_ns = host_noise_ns(work->history);
     if (!unit) {
         self->worst = g_ptr_array_new();
         return self;

@@ -78,7 +78,7 @@ struct explanation {
 };
 
 /* After the pass. `unit` may be null. */
-struct explanation *explanation_new(const struct work *work, struct work_unit *unit);
+struct explanation *explanation_new(struct work *work, struct work_unit *unit);
 void explanation_free(struct explanation *explanation);
 
 bool cause_is_collector(enum cause cause);

@@ -6,6 +6,7 @@
  * over the trace would need no bound, but `summary` must answer from a pipe, in one pass. */
 #pragma once
 
+#include "analyzer/analysis/latency/periods.h"
 #include "analyzer/analysis/latency/places.h"
 #include "analyzer/base/histogram.h"
 
@@ -42,7 +43,7 @@ struct step {
 
 /* A stretch for which one goroutine kept a P. */
 struct tenure {
-    int64_t begin, end; /* INT64_MAX while it lasts */
+    struct period time;
     uint64_t g;
     string_id group;
     stack_id stack; /* at its end */
@@ -56,14 +57,9 @@ struct habits {
     uint64_t bursts, long_bursts;
 };
 
-struct period {
-    int64_t begin, end;
-};
-
 struct pause {
     struct period time;
     string_id reason;
-    bool for_gc;
 
     /* The last goroutine to stop, if waiting for it took most of the pause; else 0. */
     uint64_t holder;
@@ -77,7 +73,18 @@ static inline int64_t pause_ns(const struct pause *pause)
     return pause->time.end - pause->time.begin;
 }
 
-enum { LONG_PAUSE_NS = 1000000, MOST_LONG_PAUSES = 100000 };
+/* For sorting periods, or pauses. */
+int period_longest_first(const void *left, const void *right);
+
+enum { LONG_PAUSE_NS = 1000000, MOST_LONG_PAUSES = 100000, MOST_SLEEP_SITES = 16 };
+
+struct proc_history {
+    struct periods tenures;
+    struct tenure *open; /* the last, if it has not ended */
+};
+
+/* Whether a P is free, and if so whether a goroutine is ready for it. */
+enum supply { SUPPLY_SLACK, SUPPLY_STALLED, SUPPLY_FULL };
 
 struct history {
     struct subscriber subscriber;
@@ -88,23 +95,25 @@ struct history {
     uint32_t capacity; /* a power of two */
     step_id newest;
     int64_t kept_from; /* tenures before this may have been dropped */
-
-    GArray *tenures[MAX_PROCS]; /* of struct tenure, by P, in order; null for an unused P */
-    int proc_limit;             /* above every P seen */
-    GArray *pauses;             /* of struct pause, in order */
-    GArray *long_pauses;        /* from all of the trace; in the end, the longest first */
-    GArray *marks;              /* of struct period, in order */
-
-    GArray *habits;              /* of struct habits, by group */
-    int64_t mark_ns, running_ns; /* in all of the trace */
-
-    /* How long goroutines stayed ready while a P was free: the host's doing, not the program's. */
-    struct histogram stalls;
+    struct periods pauses, marks;
 
     int ready, occupied;
-    int64_t stall_begin; /* -1 if there is none now */
-    struct period full;  /* the latest time, give or take brief gaps, when no P was free */
-    bool was_full;
+    enum supply supply;
+    int64_t supply_since;
+    struct period full; /* the latest time, give or take brief gaps, when no P was free */
+
+    /* Of all of the trace. */
+    GArray *long_pauses; /* in the end, the longest first */
+    GArray *habits;      /* of struct habits, by group */
+    int64_t mark_ns, running_ns;
+
+    /* What the host does to threads shows in how long goroutines stay ready while a P is free, and
+     * in how long the sleeps of one site take. */
+    struct histogram stalls, sleeps[MOST_SLEEP_SITES];
+    int sleep_sites;
+
+    int proc_limit; /* above every P seen */
+    struct proc_history procs[MAX_PROCS];
 };
 
 /* Subscribes to the next pass. Whoever reads it in a callback must subscribe later. */
@@ -125,9 +134,3 @@ static inline struct step *history_step(const struct history *history, step_id i
 
 /* Drops the tenures, pauses and marks that are older than every step. */
 void history_trim(struct history *history);
-
-/* The index of the first element to end after `time`. Each must start with a struct period's two
- * fields. */
-guint periods_after(GArray *periods, int64_t time);
-struct period period_at(GArray *periods, guint index);
-int64_t periods_overlap(GArray *periods, int64_t begin, int64_t end);

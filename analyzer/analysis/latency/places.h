@@ -14,7 +14,9 @@ struct place {
     uint8_t primitive;
     bool receives; /* it is inside a receive from a channel */
 
-    int64_t shortest_wait_ns; /* for the history to keep: 0 until it has seen one */
+    /* For the history to keep; each 0 until it has seen one. */
+    int64_t shortest_wait_ns;
+    int sleep_site;
 };
 
 struct places {

@@ -20,6 +20,7 @@ struct finder {
     unsigned unit_counts[UNIT_TYPES];
     struct span ended_task;
     step_id last_review;
+    bool has_requests;
     uint64_t random;
 };
 
@@ -200,18 +201,35 @@ static void count_wait(struct finder *finder, const struct interval *wait)
     }
 }
 
+/* Loops and waits cost something at every interval, and cannot win against such requests. */
+static void drop_fallbacks(struct finder *finder)
+{
+    GPtrArray *units = finder->work.units;
+    finder->has_requests = true;
+    for (guint i = 0; i < units->len; i++) {
+        struct work_unit *unit = units->pdata[i];
+        if (unit->type >= UNIT_LOOP)
+            unit_forget(unit);
+    }
+}
+
 /* Blames the cases that may be wanted in the end, while the history still holds them. */
 static void review(struct finder *finder)
 {
-    enum { RIVALS = 3 };
+    enum { PLENTY = 1000 };
     struct work *work = &finder->work;
     work_rank(work);
     const struct work_unit *chosen = work_choose(work);
+    bool settled = chosen && chosen->type < UNIT_LOOP && chosen->latency.count >= PLENTY;
+    if (settled && !finder->has_requests)
+        drop_fallbacks(finder);
     for (guint i = 0; i < work->units->len; i++) {
         struct work_unit *unit = work->units->pdata[i];
-        bool young = unit->latency.count < FEWEST_CASES && unit->type < UNIT_LOOP;
-        bool fallback = unit->type == UNIT_WAIT && (!chosen || chosen->type >= UNIT_LOOP);
-        if (unit == chosen || i < RIVALS || young || fallback || unit->matched->len)
+        bool rival =
+            !chosen || unit->type < chosen->type || (!settled && i < 3) ||
+            (unit->type == chosen->type && unit->latency.total > chosen->latency.total / 2);
+        bool fallback = unit->type == UNIT_WAIT && !work->request.unit;
+        if (unit == chosen || rival || fallback || unit->matched->len)
             work_blame(work, unit);
     }
     if (work->on_review)
@@ -227,7 +245,7 @@ static void on_interval(void *self, const struct interval *ended)
     const struct history *history = finder->work.history;
     if (G_UNLIKELY(history->newest - finder->last_review > history->capacity / 4))
         review(finder);
-    if (g->system || ended->partial_end)
+    if (finder->has_requests || g->system || ended->partial_end)
         return;
     struct kept *kept = goroutine_data(&finder->subscriber, g);
     if (ended->state == G_RUNNING) {

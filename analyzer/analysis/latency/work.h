@@ -48,7 +48,7 @@ struct work_request {
     uint32_t history_steps; /* a power of two */
 };
 
-enum { BRIEF_HISTORY = 1 << 19, LONG_HISTORY = 1 << 21 };
+enum { BRIEF_HISTORY = 1 << 19, LONG_HISTORY = 1 << 20 };
 
 struct work {
     const struct trace *trace;
@@ -56,6 +56,7 @@ struct work {
     struct work_request request;
     GPtrArray *units; /* once the pass has run, the likeliest first */
     struct work_unit *waits[WAIT_UNITS];
+    uint64_t blame_steps; /* taken so far */
 
     /* If set, called during the pass before the older part of the history is dropped. */
     void (*on_review)(void *reviewer, const struct work *work);
@@ -75,4 +76,4 @@ char *unit_option(const struct work_unit *unit);
 struct work_unit *work_choose(const struct work *work);
 
 /* Blames those of the unit's cases that are not yet. */
-void work_blame(const struct work *work, struct work_unit *unit);
+void work_blame(struct work *work, struct work_unit *unit);

@@ -41,14 +41,15 @@ static json_int_t label_of(struct labels *labels, struct tenure tenure)
 }
 
 /* As text, since a million JSON values take longer to make than the trace does to read. */
-static json_t *tenures_json(struct labels *labels, const GArray *tenures, struct period time)
+static json_t *tenures_json(struct labels *labels, const struct periods *tenures,
+                            struct period time)
 {
     GString *out = g_string_new(NULL);
     int64_t clock = time.begin;
     uint64_t g = 0;
-    for (guint i = 0; i < tenures->len; i++) {
-        struct tenure tenure = g_array_index(tenures, struct tenure, i);
-        int64_t begin = MAX(tenure.begin, clock), end = MIN(tenure.end, time.end);
+    for (size_t i = tenures->first; i < tenures->limit; i++) {
+        struct tenure tenure = *(const struct tenure *)periods_at(tenures, i);
+        int64_t begin = MAX(tenure.time.begin, clock), end = MIN(tenure.time.end, time.end);
         if (end < begin)
             continue;
         char numbers[96];
@@ -64,10 +65,10 @@ static json_t *tenures_json(struct labels *labels, const GArray *tenures, struct
     return json;
 }
 
-static json_t *periods_json(GArray *periods, struct period time, guint most)
+static json_t *periods_json(const struct periods *periods, struct period time, guint most)
 {
     json_t *list = json_array();
-    for (guint i = 0; i < MIN(periods->len, most); i++) {
+    for (size_t i = periods->first; i < MIN(periods->limit, periods->first + most); i++) {
         struct period period = period_at(periods, i);
         if (period.begin < time.end)
             json_array_append_new(list, json_pack("[II]", (json_int_t)period.begin,
@@ -79,12 +80,13 @@ static json_t *periods_json(GArray *periods, struct period time, guint most)
 static json_t *closeup_json(struct labels *labels, const struct closeup *closeup, guint siblings)
 {
     json_t *procs = json_array();
-    for (guint p = 0; p < MIN(closeup->procs->len, MOST_ROWS); p++)
-        json_array_append_new(procs, tenures_json(labels, closeup->procs->pdata[p], closeup->time));
+    for (int p = 0; p < MIN(closeup->proc_count, MOST_ROWS); p++)
+        json_array_append_new(procs, tenures_json(labels, &closeup->tenures[p], closeup->time));
     return json_pack("{sI sI so so so}", "from", (json_int_t)closeup->time.begin, "to",
                      (json_int_t)closeup->time.end, "procs", procs, "pauses",
-                     periods_json(closeup->pauses, closeup->time, 2 * MOST_PERIODS / siblings),
-                     "marks", periods_json(closeup->marks, closeup->time, MOST_PERIODS / siblings));
+                     periods_json(&closeup->pauses, closeup->time, 2 * MOST_PERIODS / siblings),
+                     "marks",
+                     periods_json(&closeup->marks, closeup->time, MOST_PERIODS / siblings));
 }
 
 /* The sum of `rows`, any of which may be null. */

@@ -1,9 +1,11 @@
 #include "analyzer/report/html/html.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "analyzer/analysis/groups.h"
 #include "analyzer/base/error.h"
+#include "analyzer/base/output.h"
 #include "analyzer/report/explain.h"
 #include "analyzer/report/html/data.h"
 #include "analyzer/report/log_summary.h"
@@ -38,52 +40,59 @@ static json_t *figure_json(const char *title, const char *caption, GBytes *svg)
     return json_pack("{ss ss so}", "title", title, "caption", caption, "svg", image);
 }
 
+/* Plots are drawn on other threads, which mostly wait for gnuplot. */
 struct drawing {
     const struct timeline *timeline;
-    json_t *plots;
-    GError *error;
+    GThreadPool *pool;
+    GBytes *images[PLOT_KINDS];
+    GError *errors[PLOT_KINDS];
 };
 
-/* On a thread of its own, since it mostly waits for gnuplot. */
-static void *draw_plots(void *data)
+static void draw_plot(void *one_plus_kind, void *data)
 {
     struct drawing *drawing = data;
-    for (int kind = 0; kind < PLOT_KINDS && !drawing->error; kind++) {
-        GBytes *svg = plot_available(drawing->timeline, kind)
-                          ? plot_render(drawing->timeline, kind, PLOT_SVG, &drawing->error)
-                          : NULL;
-        if (svg)
-            json_array_append_new(drawing->plots,
-                                  figure_json(plot_title(kind), plot_caption(kind), svg));
-    }
-    return NULL;
+    int kind = GPOINTER_TO_INT(one_plus_kind) - 1;
+    drawing->images[kind] = plot_render(drawing->timeline, kind, PLOT_SVG, &drawing->errors[kind]);
 }
 
-static GThread *start_drawing(struct drawing *drawing, const struct timeline *timeline)
+static void start_drawing(struct drawing *drawing, const struct timeline *timeline)
 {
-    *drawing = (struct drawing){timeline, json_array(), NULL};
-    return g_thread_new("plots", draw_plots, drawing);
+    /* plot_render saves and restores this, which is safe on several threads only if all agree. */
+    signal(SIGPIPE, SIG_IGN);
+    *drawing = (struct drawing){.timeline = timeline};
+    drawing->pool =
+        g_thread_pool_new(draw_plot, drawing, (int)MIN(g_get_num_processors(), 4), false, NULL);
+    for (int kind = 0; kind < PLOT_KINDS; kind++)
+        if (plot_available(timeline, kind))
+            g_thread_pool_push(drawing->pool, GINT_TO_POINTER(1 + kind), NULL);
 }
 
 /* The page is worth having without its plots. */
-static void add_pictures(json_t *data, GThread *thread, struct drawing *drawing,
-                         const struct gc_history *history)
+static void add_pictures(json_t *data, struct drawing *drawing, const struct gc_history *history)
 {
     g_autoptr(Tuning) tuning = tuning_new(history, &(struct tuning_request){0});
-    json_object_set_new(data, "tuning", tuning_json(tuning, NULL));
-    g_thread_join(thread);
-    json_object_set_new(data, "plots", drawing->plots);
-    GBytes *svg = drawing->error || !tuning->options->len
-                      ? NULL
-                      : tuning_plot(tuning, PLOT_SVG, &drawing->error);
+    g_autoptr(GError) error = NULL;
+    GBytes *svg = tuning->options->len ? tuning_plot(tuning, PLOT_SVG, &error) : NULL;
     if (svg)
         json_object_set_new(
             data, "tuning_plot",
             figure_json("Memory against CPU", "What each setting would cost.", svg));
-    if (drawing->error) {
-        warning("the page lacks plots: %s", drawing->error->message);
-        json_object_set_new(data, "plot_error", json_string(drawing->error->message));
-        g_error_free(drawing->error);
+    json_object_set_new(data, "tuning", tuning_json(tuning, NULL));
+
+    g_thread_pool_free(drawing->pool, false, true);
+    json_t *plots = json_array();
+    for (int kind = 0; kind < PLOT_KINDS; kind++) {
+        if (drawing->images[kind])
+            json_array_append_new(
+                plots, figure_json(plot_title(kind), plot_caption(kind), drawing->images[kind]));
+        if (!error)
+            error = g_steal_pointer(&drawing->errors[kind]);
+        g_clear_error(&drawing->errors[kind]);
+    }
+    json_object_set_new(data, "plots", plots);
+    if (error) {
+        warning("the page lacks plots: %s", error->message);
+        json_object_set_new(data, "plot_error", json_text(error->message));
     }
 }
 
@@ -95,7 +104,8 @@ static json_t *read_log(struct input *input, struct window window, GError **erro
     g_autoptr(Timeline) timeline = timeline_of_log(history);
     json_t *data = json_pack("{so}", "summary", log_summary_json(history));
     struct drawing drawing;
-    add_pictures(data, start_drawing(&drawing, timeline), &drawing, history);
+    start_drawing(&drawing, timeline);
+    add_pictures(data, &drawing, history);
     return data;
 }
 
@@ -140,7 +150,7 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
         return NULL;
 
     struct drawing drawing;
-    GThread *thread = start_drawing(&drawing, timeline);
+    start_drawing(&drawing, timeline);
     findings_conclude(findings);
     closeups_conclude(closeups, findings->work);
     g_autofree char *operands = findings_operands(input, window);
@@ -153,7 +163,7 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
                   shortened(groups_json(groups),
                             (const char *[]){"groups", "tasks", "regions", NULL}, MOST_GROUPS),
                   "chart", chart_json(timeline, closeups), "flames", flames_json(profiles));
-    add_pictures(data, thread, &drawing, findings->gc);
+    add_pictures(data, &drawing, findings->gc);
     return data;
 }
 
