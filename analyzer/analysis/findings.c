@@ -12,6 +12,8 @@ const char *finding_name(const struct finding *finding)
         return "memory_limit";
     case FINDING_PILE:
         return finding->pile->is_leak ? "leak" : "backlog";
+    case FINDING_ASSISTS:
+        return cause_name(CAUSE_ASSIST);
     case FINDING_HOLDUP:
         return cause_name(CAUSE_PAUSE);
     default:
@@ -29,7 +31,7 @@ static bool is_found(const struct findings *findings, enum cause cause)
     for (guint i = 0; i < findings->list->len; i++) {
         const struct finding *found = &g_array_index(findings->list, struct finding, i);
         if (found->cause ? cause_family(found->cause->cause) == cause_family(cause)
-                         : found->kind == FINDING_HOLDUP && cause == CAUSE_PAUSE)
+                         : found->kind == FINDING_HOLDUP ? cause == CAUSE_PAUSE : found->kind == FINDING_ASSISTS && cause_is_collector(cause))
             return true;
     }
     return false;
@@ -40,15 +42,27 @@ static void add(struct findings *findings, struct finding finding)
     g_array_append_val(findings->list, finding);
 }
 
-/* The tuner replays the pacer many times, so it is asked only when marking is that common. */
+/* The tuner replays the pacer many times, so it is asked only when there is a sign of trouble. */
+static void ask_tuner(struct findings *findings, enum finding_kind kind, const char *diagnosis)
+{
+    g_autoptr(Tuning) tuning = tuning_new(findings->gc, &(struct tuning_request){0});
+    const struct diagnosis *found = tuning_diagnosis(tuning, diagnosis);
+    if (found && findings->leaks->long_enough)
+        add(findings, (struct finding){kind, .evidence = g_strdup(found->evidence)});
+}
+
 static void find_thrashing(struct findings *findings)
 {
-    if (share_of((double)findings->gc->totals.mark_ns, duration_ns(findings)) < 0.2)
-        return;
-    g_autoptr(Tuning) tuning = tuning_new(findings->gc, &(struct tuning_request){0});
-    const struct diagnosis *found = tuning_diagnosis(tuning, "thrashing");
-    if (found)
-        add(findings, (struct finding){FINDING_THRASHING, .evidence = g_strdup(found->evidence)});
+    if ((double)findings->gc->totals.mark_ns >= 0.2 * duration_ns(findings))
+        ask_tuner(findings, FINDING_THRASHING, "thrashing");
+}
+
+static void find_heavy_assists(struct findings *findings)
+{
+    double assist_ns = (double)findings->gc->totals.assist_cpu_ns;
+    if (assist_ns >= 0.15 * (double)findings->gc->traced.running_ns &&
+        assist_ns >= 0.1 * duration_ns(findings) && !is_found(findings, CAUSE_ASSIST))
+        ask_tuner(findings, FINDING_ASSISTS, "assist_bound");
 }
 
 static void find_piles(struct findings *findings, bool leaks)
@@ -106,6 +120,8 @@ static void find_slowness(struct findings *findings, const struct explanation *e
 {
     if (explanation->judgement == JUDGED_CLEAR)
         add_cause(findings, FINDING_TAIL, explanation, explanation->causes);
+    if (explanation->second)
+        add_cause(findings, FINDING_TAIL, explanation, explanation->second);
     if (explanation->steady)
         add_cause(findings, FINDING_STEADY, explanation, explanation->steady);
 }
@@ -130,6 +146,7 @@ void findings_conclude(struct findings *findings)
     find_holdup(findings);
     find_piles(findings, true);
     find_slowness(findings, findings->explanation);
+    find_heavy_assists(findings);
     bool has_requests = unit && unit->type < UNIT_LOOP && unit->latency.count >= FEWEST_CASES;
     if (!findings->work->request.unit && !has_requests && findings->leaks->long_enough)
         find_crowded_waits(findings);

@@ -65,8 +65,8 @@ static char *tail_sentence(const struct explanation *explanation, const struct w
     double own_share = share_of(extra_ns(cause->time), extra_ns(explanation->total));
     GString *out = g_string_new(NULL);
     g_string_printf(out, "T%s, and %s of the extra time goes to ", times + 1,
-                    PERCENT(explanation->lead_share));
-    if (explanation->lead_share > own_share + 0.005)
+                    PERCENT(explanation_share(explanation, cause->cause)));
+    if (explanation_share(explanation, cause->cause) > own_share + 0.005)
         g_string_append_printf(out, "%s, above all to ",
                                cause_is_collector(cause->cause) ? "the GC" : "waiting for a P");
     g_string_append_printf(out, "%s.%s", word_cause(cause->cause), mark);
@@ -103,7 +103,7 @@ static char *mark_phase_sentence(const struct explanation *explanation,
     g_string_printf(out,
                     "The tail is tied to the GC's mark phase: %s.%s Mark workers, assists and "
                     "pauses take %s of the extra time, and other waits within those phases %s.",
-                    times, mark, PERCENT(explanation->lead_share - drawn_out), PERCENT(drawn_out));
+                    times, mark, PERCENT(explanation_share(explanation, cause->cause) - drawn_out), PERCENT(drawn_out));
     append_bystander(out, explanation);
     return g_string_free(out, false);
 }
@@ -185,6 +185,9 @@ static struct wording word_finding(const struct findings *findings, const struct
             "Raise GOMEMLIMIT or shrink the live heap. Raising GOGC changes nothing.",
             g_strconcat("The GC is thrashing at the memory limit: ", finding->evidence, NULL),
             g_strdup("tune")};
+    case FINDING_ASSISTS:
+        return (struct wording){word_cause(CAUSE_ASSIST), word_advice(CAUSE_ASSIST),
+                                g_strdup(finding->evidence), g_strdup("tune")};
     case FINDING_PILE:
         return (struct wording){finding->pile->is_leak ? "a goroutine leak" : "a growing backlog",
                                 pile_advice(finding->pile), pile_sentence(symbols, finding->pile),

@@ -161,7 +161,7 @@ static void compute_once(int n)
 static void too_few_procs(void)
 {
     weft_maxprocs(sick ? 1 : 2);
-    serve(sick ? 80 * MS : 2 * MS, sick ? 200 : 1, compute_once);
+    serve(sick ? 40 * MS : 2 * MS, sick ? 100 : 1, compute_once);
 }
 
 static void dawdle(int n)

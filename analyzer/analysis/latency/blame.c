@@ -3,6 +3,7 @@
 #include "analyzer/base/units.h"
 
 enum {
+    MOST_STEPS = 8000, /* past these waits are not followed, and past four times as many all ends */
     HINTED_PROCS = 16,
     MOST_DEPTH = 500,
     SAMPLES_PER_CASE = 32, /* of the Ps, were it all one wait for them */
@@ -15,7 +16,7 @@ struct walk {
     const struct history *history;
     struct work_case *one;
     string_id group; /* of the goroutine that ended the case */
-    int steps, most_steps;
+    int steps;
     size_t pause_hint, mark_hint, tenure_hints[HINTED_PROCS];
     unsigned turn; /* of the Ps, in sampling them */
 };
@@ -212,7 +213,7 @@ static void follow(struct walk *walk, const struct route *route, struct actor wa
                    const struct step *wait, int64_t begin, int64_t end)
 {
     const struct step *waker = history_step(walk->history, wait->waker);
-    if (!waker || route->depth >= MOST_DEPTH || walk->steps >= walk->most_steps) {
+    if (!waker || route->depth >= MOST_DEPTH || walk->steps >= MOST_STEPS) {
         charge_step(walk, route, waiter, begin, end);
         return;
     }
@@ -243,7 +244,8 @@ static void walk_back(struct walk *walk, const struct route *route, step_id id, 
         if (step->doing == DOING_RUN && seen_at)
             actor.stack = seen_at;
         seen_at = step->doing == DOING_RUN ? actor.stack : step->stack;
-        walk->steps++;
+        if (++walk->steps > 4 * MOST_STEPS)
+            break;
         if (step->begin >= end)
             continue;
         int64_t from = MAX(begin, step->begin);
@@ -257,10 +259,10 @@ static void walk_back(struct walk *walk, const struct route *route, step_id id, 
     charge(walk, route, actor, (struct actor){0}, CAUSE_UNKNOWN, begin, end);
 }
 
-int blame_case(const struct history *history, struct work_case *one, int most_steps)
+int blame_case(const struct history *history, struct work_case *one)
 {
     const struct step *last = history_step(history, one->last);
-    struct walk walk = {history, one, last ? last->group : 0, .most_steps = most_steps,
+    struct walk walk = {history, one, last ? last->group : 0, 
                         .turn = one->draw};
     one->blames = g_array_new(false, false, sizeof(struct blame));
     one->mark_ns =

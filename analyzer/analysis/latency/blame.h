@@ -77,5 +77,5 @@ static inline int64_t case_ns(const struct work_case *one)
     return one->end - one->begin;
 }
 
-/* Past `most_steps`, waits are no longer followed. Returns how many it took. */
-int blame_case(const struct history *history, struct work_case *one, int most_steps);
+/* Returns how many steps it took. */
+int blame_case(const struct history *history, struct work_case *one);

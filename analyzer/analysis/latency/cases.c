@@ -137,30 +137,32 @@ void unit_add(struct work_unit *unit, const struct work_case *one)
     }
 }
 
-/* Of `cases`, those that lasted from `least_ns` to `most_ns`. Once blaming has cost a fair share of
- * the whole pass, only one in a few is blamed, which leaves a smaller sample but a fair one. */
-static void blame_some(struct work *work, GArray *cases, int64_t least_ns, int64_t most_ns,
-                       bool all)
+/* Blames those of `cases` whose length is within `range`. Once blaming has cost a fair share of the
+ * whole pass, it takes only one in `few`, which leaves a smaller sample but a fair one. */
+static void blame_some(struct work *work, GArray *cases, struct period range, unsigned few)
 {
-    enum { MOST_STEPS = 8000, FREE_STEPS = 400000, SHARE = 64, FEW = 12 };
+    enum { FREE_STEPS = 400000, SHARE = 64 };
     for (guint i = 0; i < cases->len; i++) {
         struct work_case *one = case_at(cases, i);
         bool thrifty = work->blame_steps > FREE_STEPS + work->trace->events / SHARE;
-        if (one->blames || case_ns(one) < least_ns || case_ns(one) > most_ns)
+        if (one->blames || case_ns(one) < range.begin || case_ns(one) > range.end)
             continue;
-        if ((all || !thrifty || one->draw / 256 % FEW == 0) &&
-            history_step(work->history, one->last))
-            work->blame_steps += blame_case(work->history, one, MOST_STEPS);
+        if ((!thrifty || one->draw / 256 % few == 0) && history_step(work->history, one->last))
+            work->blame_steps += blame_case(work->history, one);
     }
 }
 
-void work_blame(struct work *work, struct work_unit *unit)
+void work_blame(struct work *work, struct work_unit *unit, bool chosen)
 {
     const struct histogram *latency = &unit->latency;
-    bool few = latency->count <= SAMPLED_CASES;
-    blame_some(work, unit->worst, 0, INT64_MAX, true);
-    blame_some(work, unit->matched, 0, INT64_MAX, true);
-    blame_some(work, unit->slow, few ? 0 : histogram_quantile(latency, 0.95) * 0.99, INT64_MAX,
-               few);
-    blame_some(work, unit->sample, 0, histogram_quantile(latency, 0.85) * 1.01 + 1, few);
+    struct period any = {0, INT64_MAX}, slow = any, usual = any;
+    if (latency->count > SAMPLED_CASES) {
+        slow.begin = histogram_quantile(latency, 0.95) * 0.99;
+        usual.end = histogram_quantile(latency, 0.85) * 1.01 + 1;
+    }
+    unsigned restraint = chosen ? 1 : 16;
+    blame_some(work, unit->matched, any, 1);
+    blame_some(work, unit->worst, any, restraint);
+    blame_some(work, unit->slow, slow, restraint * CLAMP(latency->count / 2000, 1, 8));
+    blame_some(work, unit->sample, usual, restraint * CLAMP(latency->count / 2000, 1, 3));
 }

@@ -72,6 +72,18 @@ static bool is_helper(const struct work *work, const struct work_unit *unit)
     return false;
 }
 
+/* Whether each of its goroutines is a connection, which idles between several requests. */
+static bool is_connection(const struct work *work, const struct work_unit *unit)
+{
+    for (guint i = 0; i < work->units->len; i++) {
+        const struct work_unit *loop = work->units->pdata[i];
+        if (loop->serves_socket && loop->name == unit->name && is_plausible(work, loop) &&
+            loop->latency.count >= 2 * unit->latency.count)
+            return true;
+    }
+    return false;
+}
+
 struct candidate {
     struct work_unit *unit;
     int tier;
@@ -91,8 +103,8 @@ static int tier_of(const struct work *work, const struct work_unit *unit, const 
     enum { STEP = 3 };
     if (!is_plausible(work, unit))
         return STEP * (UNIT_TYPES + 1 + (int)unit->type);
-    if (unit->type == UNIT_GOROUTINE && unit->latency.count * 20 < most[UNIT_LOOP] &&
-        unit->latency.count < FEWEST_TURNS)
+    bool is_chore = unit->latency.count < MIN(most[UNIT_LOOP] / 20, FEWEST_TURNS);
+    if (unit->type == UNIT_GOROUTINE && (is_chore || is_connection(work, unit)))
         return STEP * UNIT_TYPES;
     if (unit->latency.count * 20 < most[unit->type])
         return STEP * (int)unit->type + 2;

@@ -162,7 +162,7 @@ static bool is_tied_to_mark(const struct explanation *self, double collector_ns)
     double share = share_of(self->in_mark.slow_ns, self->total.slow_ns);
     double by_chance =
         share_of((double)self->work->history->mark_ns, (double)(trace->end - trace->begin));
-    return share >= 0.25 && share >= 2 * by_chance &&
+    return self->episodes >= 3 && share >= 0.25 && share >= 2 * by_chance &&
            share >= 3 * share_of(self->in_mark.typical_ns, self->total.typical_ns) &&
            collector_ns >= 0.25 * self->in_mark.slow_ns;
 }
@@ -188,33 +188,40 @@ static void attach_evidence(struct explanation *self, GHashTable *evidence)
     g_list_free(all);
 }
 
-/* Puts first the weightiest cause of the weightiest family. Returns the next family's time. */
-static double rank_causes(struct explanation *self)
+double explanation_share(const struct explanation *self, enum cause cause)
 {
-    double families[CAUSE_COUNT] = {0}, runner_up = 0;
-    for (int i = 0; i < CAUSE_COUNT; i++) {
-        self->causes[i].cause = i;
-        families[cause_family(i)] += extra_ns(self->causes[i].time);
-    }
-    qsort(self->causes, CAUSE_COUNT, sizeof *self->causes, most_extra_first);
-    int lead = 0;
-    for (int i = 1; i < CAUSE_COUNT; i++)
-        if (families[cause_family(self->causes[i].cause)] >
-            families[cause_family(self->causes[lead].cause)])
+    double family_ns = 0;
+    for (const struct weighed_cause *at = self->causes; at < self->causes + CAUSE_COUNT; at++)
+        family_ns += cause_family(at->cause) == cause_family(cause) ? extra_ns(at->time) : 0;
+    return MIN(share_of(family_ns, extra_ns(self->total)), 1);
+}
+
+/* The index of the weightiest cause of the weightiest family, passing over that of `except`. The
+ * causes must be in order. */
+static int find_lead(const struct explanation *self, enum cause except)
+{
+    const struct weighed_cause *causes = self->causes;
+    int lead = -1;
+    for (int i = 0; i < CAUSE_COUNT; i++)
+        if (cause_family(causes[i].cause) != cause_family(except) &&
+            (lead < 0 || explanation_share(self, causes[i].cause) > explanation_share(self, causes[lead].cause)))
             lead = i;
     /* The queue that a hog leaves behind takes a while to drain. */
-    for (int i = lead + 1; i < CAUSE_COUNT && self->causes[lead].cause == CAUSE_TOO_FEW_PROCS; i++)
-        if (self->causes[i].cause == CAUSE_CPU_HOG &&
-            extra_ns(self->causes[i].time) > extra_ns(self->causes[lead].time) / 2)
+    for (int i = lead + 1; i < CAUSE_COUNT && causes[lead].cause == CAUSE_TOO_FEW_PROCS; i++)
+        if (causes[i].cause == CAUSE_CPU_HOG && extra_ns(causes[i].time) > extra_ns(causes[lead].time) / 2)
             lead = i;
+    return lead;
+}
+
+static void rank_causes(struct explanation *self)
+{
+    for (int i = 0; i < CAUSE_COUNT; i++)
+        self->causes[i].cause = i;
+    qsort(self->causes, CAUSE_COUNT, sizeof *self->causes, most_extra_first);
+    int lead = find_lead(self, CAUSE_COUNT);
     struct weighed_cause first = self->causes[lead];
     memmove(self->causes + 1, self->causes, lead * sizeof first);
     self->causes[0] = first;
-    for (enum cause i = 0; i < CAUSE_COUNT; i++)
-        if (i != cause_family(first.cause))
-            runner_up = MAX(runner_up, families[i]);
-    self->lead_share = MIN(share_of(families[cause_family(first.cause)], extra_ns(self->total)), 1);
-    return runner_up;
 }
 
 /* Whether the Ps are short as a rule. After a hiccup of the host, any program queues for them. */
@@ -249,15 +256,29 @@ static double least_telling_ns(const struct explanation *self, enum cause cause)
     }
 }
 
-static enum judgement judge(const struct explanation *self, double runner_up_ns)
+static bool is_telling(const struct explanation *self, enum cause cause)
 {
-    double lead_ns = self->lead_share * extra_ns(self->total);
+    return explanation_share(self, cause) * extra_ns(self->total) >= least_telling_ns(self, cause);
+}
+
+/* One cause must stand out, or else two must, and leave little over. A queue for the Ps is no rival
+ * to the collector, whose work causes one. */
+static enum judgement judge(struct explanation *self)
+{
+    enum cause lead = self->causes[0].cause;
+    const struct weighed_cause *rival = &self->causes[find_lead(self, lead)];
+    double share = explanation_share(self, lead), rival_share = explanation_share(self, rival->cause);
+    bool stands_out = share >= 1.5 * rival_share ||
+                      (cause_is_collector(lead) && rival->cause == CAUSE_TOO_FEW_PROCS);
     if (self->total.slow_ns < 1.5 * self->total.typical_ns)
         return JUDGED_EVEN;
-    if (self->lead_share < 0.35 || lead_ns < 1.5 * runner_up_ns ||
-        self->causes[0].cause == CAUSE_UNKNOWN)
+    if (share < 0.35 || lead == CAUSE_UNKNOWN || (!stands_out && share + rival_share < 0.8))
         return JUDGED_MIXED;
-    return lead_ns < least_telling_ns(self, self->causes[0].cause) ? JUDGED_NOISE : JUDGED_CLEAR;
+    if (!is_telling(self, lead))
+        return stands_out ? JUDGED_NOISE : JUDGED_MIXED;
+    if (!stands_out && is_telling(self, rival->cause))
+        self->second = rival;
+    return JUDGED_CLEAR;
 }
 
 /* The same for a typical case, which the host's jitter hardly touches. Running, sleeping and
@@ -329,7 +350,8 @@ static void compare(struct explanation *self, GPtrArray *slow, GPtrArray *typica
     add_cases(self, evidence, slow, true);
     add_cases(self, evidence, typical, false);
     attach_evidence(self, evidence);
-    self->judgement = judge(self, rank_causes(self));
+    rank_causes(self);
+    self->judgement = judge(self);
     self->steady = find_steady(self);
 }
 
@@ -343,7 +365,7 @@ struct explanation *explanation_new(struct work *work, struct work_unit *unit)
         self->worst = g_ptr_array_new();
         return self;
     }
-    work_blame(work, unit);
+    work_blame(work, unit, true);
     bool matching = work->request.by_trace_id;
     self->worst = ranked(matching ? unit->matched : unit->worst, 0, WORST_CASES);
 

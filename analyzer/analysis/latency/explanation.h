@@ -66,8 +66,7 @@ struct explanation {
     struct split parts[PART_COUNT];           /* these add up to `total` */
     struct weighed_cause causes[CAUSE_COUNT]; /* and so do these: the weightiest first */
 
-    /* The share of the extra time that goes to the first cause and its kin. */
-    double lead_share;
+    const struct weighed_cause *second; /* that is about as weighty as the first, or null */
     bool tied_to_mark; /* the slow cases lie in mark phases far more than the typical ones */
     double noise_ns;   /* how long the host is apt to keep a thread waiting */
 
@@ -80,6 +79,9 @@ struct explanation {
 /* After the pass. `unit` may be null. */
 struct explanation *explanation_new(struct work *work, struct work_unit *unit);
 void explanation_free(struct explanation *explanation);
+
+/* The share of the extra time that goes to the family of `cause`. */
+double explanation_share(const struct explanation *self, enum cause cause);
 
 bool cause_is_collector(enum cause cause);
 

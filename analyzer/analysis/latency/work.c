@@ -230,7 +230,7 @@ static void review(struct finder *finder)
             (unit->type == chosen->type && unit->latency.total > chosen->latency.total / 2);
         bool fallback = unit->type == UNIT_WAIT && !work->request.unit;
         if (unit == chosen || rival || fallback || unit->matched->len)
-            work_blame(work, unit);
+            work_blame(work, unit, unit == chosen);
     }
     if (work->on_review)
         work->on_review(work->reviewer, work);

@@ -75,5 +75,5 @@ char *unit_option(const struct work_unit *unit);
 /* The unit that was asked for, or else the likeliest. Null if there is none. */
 struct work_unit *work_choose(const struct work *work);
 
-/* Blames those of the unit's cases that are not yet. */
-void work_blame(struct work *work, struct work_unit *unit);
+/* Blames those of the unit's cases that are not yet; more sparingly if it is not the `chosen`. */
+void work_blame(struct work *work, struct work_unit *unit, bool chosen);

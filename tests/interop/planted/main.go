@@ -122,7 +122,7 @@ func hog() func() {
 
 func procs() func() {
 	runtime.GOMAXPROCS(pick(1, 2))
-	return func() { serve(pick[time.Duration](20, 2)*time.Millisecond, pick(200, 1), func(int) { compute(300) }) }
+	return func() { serve(pick[time.Duration](40, 2)*time.Millisecond, pick(100, 1), func(int) { compute(300) }) }
 }
 
 func mutex() func() {
