@@ -31,7 +31,9 @@ static bool is_found(const struct findings *findings, enum cause cause)
     for (guint i = 0; i < findings->list->len; i++) {
         const struct finding *found = &g_array_index(findings->list, struct finding, i);
         if (found->cause ? cause_family(found->cause->cause) == cause_family(cause)
-                         : found->kind == FINDING_HOLDUP ? cause == CAUSE_PAUSE : found->kind == FINDING_ASSISTS && cause_is_collector(cause))
+            : found->kind == FINDING_HOLDUP
+                ? cause == CAUSE_PAUSE
+                : found->kind == FINDING_ASSISTS && cause_is_collector(cause))
             return true;
     }
     return false;

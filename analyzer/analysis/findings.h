@@ -8,7 +8,7 @@
 
 enum finding_kind {
     FINDING_THRASHING, /* `evidence` */
-    FINDING_ASSISTS, /* `evidence`: they take much of all running time */
+    FINDING_ASSISTS,   /* `evidence`: they take much of all running time */
     FINDING_PILE,      /* `pile` */
     FINDING_HOLDUP,    /* `holdup` */
     FINDING_TAIL,      /* `cause` makes the slowest of `explanation` slow */

@@ -146,13 +146,23 @@ static json_t *pauses_json(const struct history *history)
     return list;
 }
 
+/* What else may bear on a tail that has no clear cause. */
+static char *clues_of(const struct explanation *explanation)
+{
+    g_autofree char *mark = findings_mark_sentence(explanation);
+    if (explanation->noise_ns < 2 * MILLISECOND)
+        return g_steal_pointer(&mark);
+    return g_strdup_printf("%s The host is busy: it often kept threads waiting for %s.", mark,
+                           DURATION(explanation->noise_ns));
+}
+
 static char *doubtful_verdict(const struct explanation *explanation)
 {
     if (!explanation->unit)
         return g_strdup("Not enough to tell: the recording holds no tasks, regions, short-lived "
                         "goroutines or busy loops to time. Record for longer, under load.");
     g_autofree char *unit = word_unit(explanation->work->trace->symbols, explanation->unit);
-    g_autofree char *mark = findings_mark_sentence(explanation);
+    g_autofree char *clues = clues_of(explanation);
     g_autofree char *times = findings_times_clause(explanation);
     enum cause lead = explanation->causes->cause;
     switch (explanation->judgement) {
@@ -164,13 +174,13 @@ static char *doubtful_verdict(const struct explanation *explanation)
         return g_strdup_printf("No spike to explain: %s.", times);
     case JUDGED_MIXED:
         return g_strdup_printf("The evidence is weak: %s, but no one cause stands out.%s", times,
-                               mark);
+                               clues);
     default:
         return g_strdup_printf("No clear cause: %s. The largest part goes to %s, but %s.%s", times,
                                word_cause(lead),
                                lead == CAUSE_HOST ? "that lies outside the program"
                                                   : "it is too small to call a cause",
-                               mark);
+                               clues);
     }
 }
 
@@ -196,7 +206,7 @@ static json_t *advice_json(const struct explanation *explanation, const json_t *
     }
     if (json_array_size(list) || explanation->judgement == JUDGED_EVEN)
         return advice;
-    if (explanation->causes->cause == CAUSE_HOST)
+    if (explanation->causes->cause == CAUSE_HOST || explanation->noise_ns >= 2 * MILLISECOND)
         json_array_append_new(advice, json_string(word_advice(CAUSE_HOST)));
     json_array_append_new(advice,
                           json_string("Record while the trouble shows. If this is the wrong "

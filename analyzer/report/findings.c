@@ -103,7 +103,8 @@ static char *mark_phase_sentence(const struct explanation *explanation,
     g_string_printf(out,
                     "The tail is tied to the GC's mark phase: %s.%s Mark workers, assists and "
                     "pauses take %s of the extra time, and other waits within those phases %s.",
-                    times, mark, PERCENT(explanation_share(explanation, cause->cause) - drawn_out), PERCENT(drawn_out));
+                    times, mark, PERCENT(explanation_share(explanation, cause->cause) - drawn_out),
+                    PERCENT(drawn_out));
     append_bystander(out, explanation);
     return g_string_free(out, false);
 }

@@ -19,7 +19,7 @@ static const struct {
                        "Run fewer of the hogs at once than there are Ps, have them yield every "
                        "millisecond or so, or move that work to another process."},
     [CAUSE_HOST] = {"threads that the host was slow to run",
-                    "A P was free, but no thread came to it. Look for a busy host, or a CPU quota "
+                    "Threads wait for a core. Look for a busy host, or a CPU quota "
                     "below GOMAXPROCS."},
     [CAUSE_ASSIST] = {"GC mark assists",
                       "Allocate less at the sites that pay, or make cycles rarer with a higher "

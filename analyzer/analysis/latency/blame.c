@@ -88,14 +88,15 @@ static void charge(struct walk *walk, const struct route *route, struct actor ac
 }
 
 /* A hog runs in long bursts by habit, and not because the host once set its thread aside. Work like
- * the case's own is only load, unless the long bursts are the odd ones among it. */
+ * the case's own is only load, unless a few odd ones among it go on and on. */
 static bool is_hog(const struct walk *walk, string_id group)
 {
     const GArray *all = walk->history->habits;
     const struct habits *habits =
         group < all->len ? &g_array_index(all, struct habits, group) : NULL;
     return habits && habits->long_ns > habits->running_ns / 2 &&
-           (group != walk->group || habits->long_bursts < habits->bursts / 10);
+           (group != walk->group || (habits->long_bursts < habits->bursts / 10 &&
+                                     habits->lasting_bursts * 2 >= habits->long_bursts));
 }
 
 static enum cause cause_of_tenure(const struct walk *walk, const struct tenure *tenure)
@@ -262,8 +263,7 @@ static void walk_back(struct walk *walk, const struct route *route, step_id id, 
 int blame_case(const struct history *history, struct work_case *one)
 {
     const struct step *last = history_step(history, one->last);
-    struct walk walk = {history, one, last ? last->group : 0, 
-                        .turn = one->draw};
+    struct walk walk = {history, one, last ? last->group : 0, .turn = one->draw};
     one->blames = g_array_new(false, false, sizeof(struct blame));
     one->mark_ns =
         periods_overlap(&history->marks, (struct period){one->begin, one->end}, &walk.mark_hint);

@@ -204,11 +204,13 @@ static int find_lead(const struct explanation *self, enum cause except)
     int lead = -1;
     for (int i = 0; i < CAUSE_COUNT; i++)
         if (cause_family(causes[i].cause) != cause_family(except) &&
-            (lead < 0 || explanation_share(self, causes[i].cause) > explanation_share(self, causes[lead].cause)))
+            (lead < 0 || explanation_share(self, causes[i].cause) >
+                             explanation_share(self, causes[lead].cause)))
             lead = i;
     /* The queue that a hog leaves behind takes a while to drain. */
     for (int i = lead + 1; i < CAUSE_COUNT && causes[lead].cause == CAUSE_TOO_FEW_PROCS; i++)
-        if (causes[i].cause == CAUSE_CPU_HOG && extra_ns(causes[i].time) > extra_ns(causes[lead].time) / 2)
+        if (causes[i].cause == CAUSE_CPU_HOG &&
+            extra_ns(causes[i].time) > extra_ns(causes[lead].time) / 2)
             lead = i;
     return lead;
 }
@@ -267,7 +269,8 @@ static enum judgement judge(struct explanation *self)
 {
     enum cause lead = self->causes[0].cause;
     const struct weighed_cause *rival = &self->causes[find_lead(self, lead)];
-    double share = explanation_share(self, lead), rival_share = explanation_share(self, rival->cause);
+    double share = explanation_share(self, lead),
+           rival_share = explanation_share(self, rival->cause);
     bool stands_out = share >= 1.5 * rival_share ||
                       (cause_is_collector(lead) && rival->cause == CAUSE_TOO_FEW_PROCS);
     if (self->total.slow_ns < 1.5 * self->total.typical_ns)

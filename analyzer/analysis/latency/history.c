@@ -14,7 +14,7 @@ enum {
 struct kept {
     step_id latest; /* first, for history_latest */
     stack_id assist_stack;
-    int64_t burst_ns;
+    int64_t burst_ns, longest_ns; /* of its current burst, and of the longest tenure in that */
     bool assisting;
 };
 
@@ -124,7 +124,10 @@ HOT void note_burst(struct history *history, struct kept *kept, const struct gor
     if (G_UNLIKELY(before_ns + ns >= LONG_BURST_NS)) {
         habits->long_ns += before_ns < LONG_BURST_NS ? before_ns + ns : ns;
         habits->long_bursts += before_ns < LONG_BURST_NS;
+        habits->lasting_bursts += before_ns - kept->longest_ns < LONG_BURST_NS &&
+                                  before_ns + ns - MAX(kept->longest_ns, ns) >= LONG_BURST_NS;
     }
+    kept->longest_ns = goes_on ? MAX(kept->longest_ns, ns) : 0;
     tenure->in_long_burst = goes_on || before_ns + ns >= LONG_BURST_NS;
     kept->burst_ns = goes_on ? before_ns + ns : 0;
 }

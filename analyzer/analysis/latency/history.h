@@ -55,6 +55,7 @@ struct tenure {
 struct habits {
     int64_t running_ns, long_ns;
     uint64_t bursts, long_bursts;
+    uint64_t lasting_bursts; /* that are long even without their longest tenure */
 };
 
 struct pause {

@@ -60,7 +60,8 @@ START_TEST(outliers_outlive_the_history)
     const struct work_case *worst = explanation->worst->pdata[0];
     const struct closeup *closeup = closeups->pdata[0];
     ck_assert_uint_eq(worst->g, WORST);
-    struct periods own = periods_within(closeup->tenures, (struct period){worst->begin, worst->end});
+    struct periods own =
+        periods_within(closeup->tenures, (struct period){worst->begin, worst->end});
     ck_assert_uint_eq(own.limit - own.first, 3);
     ck_assert_uint_eq(((struct tenure *)periods_at(&own, own.first))->g, WORST);
     explanation_free(explanation);
