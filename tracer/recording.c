@@ -179,7 +179,8 @@ struct buffer *buffer_take(struct recording *recording, uint64_t generation, enu
         return NULL;
     uint64_t serial = recording->header->serial++;
     buffer->thread = thread;
-    buffer->time = buffer->last_time = time;
+    buffer->time = time;
+    buffer->last_time = time;
     buffer->lane = lane;
     buffer->stored_at = 0;
     buffer->serial = serial;

@@ -30,12 +30,15 @@ static bool open_ring(struct recording *recording, int fd, const struct invocati
                     path);
     if (code == ENODATA)
         return fail(error, "%s is cut short; copy the whole ring again", path);
-    return !code || fail_errno(error, code, "read", path);
+    if (code)
+        return fail_errno(error, code, "read", path);
+    recording->header->follower = 0;
+    return true;
 }
 
 static bool run(struct invocation *call, GError **error)
 {
-    struct recording recording;
+    struct recording recording = {0};
     int fd = open(call->operands[0], O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     bool opened = open_ring(&recording, fd, call, error);
     if (fd >= 0)
@@ -44,7 +47,6 @@ static bool run(struct invocation *call, GError **error)
     if (!opened || !capture_open(&capture, call->output, error))
         return false;
     capture.recording = recording;
-    recording.header->follower = 0;
     bool done = capture_finish(&capture, error);
     capture_close(&capture);
     return done;

@@ -214,7 +214,8 @@ weft_status flusher_start(void)
     lock_acquire(&sched.lock);
     flusher.generation = prepare(flusher.next_number, clock_continue(&rough));
     claim_reset_views(flusher.generation->opening.time);
-    flusher.generation->opening.gc_state = tracer.figures = 2 + gc_is_marking();
+    flusher.generation->opening.gc_state = 2 + gc_is_marking();
+    tracer.figures = flusher.generation->opening.gc_state;
     tracer.epoch = flusher.generation->number << 1;
     tracing = true;
     lock_release(&sched.lock);

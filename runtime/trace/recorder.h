@@ -35,7 +35,7 @@ struct stream;
 /* Calls the sink on that thread. `finish`, which may be null, is called there after the sink's last
  * call, with its state and the outcome so far, and returns the final outcome. */
 weft_status stream_start(struct sink sink, weft_status (*finish)(void *state, weft_status status),
-                         struct stream **stream);
+                         struct stream **result);
 
 /* Waits until all that was recorded before this call is written, and frees the stream. Returns the
  * sink's error if there was one. */

@@ -45,8 +45,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     struct sink sink = {discard, NULL, size && data[0] % 2 ? FORMAT_GO : FORMAT_WEFT};
     struct finisher *finisher = finisher_open(&recording, sink, 0, 0);
+    _Atomic uint64_t cursor = 0;
     if (finisher && store_recover(&recording))
-        finisher_follow(finisher, &(_Atomic uint64_t){0}, UINT64_MAX);
+        finisher_follow(finisher, &cursor, UINT64_MAX);
     finisher_close(finisher);
     recording_close(&recording);
     return 0;

@@ -43,6 +43,7 @@ is_gone() {
 }
 
 # record_through_a_stall TRACE: a trace whose reader stalled until the ring had been overwritten.
+# shellcheck disable=SC2094 # they are named pipes
 record_through_a_stall() {
     mkfifo "$scratch/go-on" "$scratch/said"
     "$traced" stall 400000 <"$scratch/go-on" 2>"$scratch/said" | {

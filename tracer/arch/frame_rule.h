@@ -56,7 +56,7 @@ frame_step(struct unwind_start *frame, uint32_t rule, uintptr_t low, uintptr_t t
         return false;
     /* After an epilogue has popped it, the tables still name a place below the stack pointer. */
     uintptr_t saved = saved_fp_place(rule, sp);
-    if (saved >= frame->sp)
+    if (saved && saved >= frame->sp)
         frame->fp = *(const uintptr_t *)saved;
     frame->pc = *(const uintptr_t *)return_place(sp);
     frame->sp = sp;

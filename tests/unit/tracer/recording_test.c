@@ -17,7 +17,8 @@ static struct finished finish(struct recording *recording, struct bytes *trace)
 {
     struct finisher *finisher =
         finisher_open(recording, (struct sink){collect, trace, FORMAT_GO}, 0, 0);
-    ck_assert_int_eq(finisher_follow(finisher, &(_Atomic uint64_t){0}, UINT64_MAX), 0);
+    _Atomic uint64_t cursor = 0;
+    ck_assert_int_eq(finisher_follow(finisher, &cursor, UINT64_MAX), 0);
     struct finished finished = finisher_progress(finisher);
     finisher_close(finisher);
     return finished;
