@@ -2,6 +2,7 @@
 # Ordinary C under constant preemption and collection, with the library and the programs built by
 # each compiler at each level, and linked each way.
 . tests/support/script.sh
+. tests/support/static_libs.sh
 
 for cc in gcc clang; do
     for opt in -O0 -O2 '-O3 -flto'; do
@@ -11,7 +12,6 @@ for cc in gcc clang; do
         read -ra flags <<<"$opt -std=c11 -D_GNU_SOURCE -pthread -I. -Iruntime/include"
         # As distributions build, which has the program call libc by its other names.
         [ "$opt" = -O0 ] || flags+=(-D_FORTIFY_SOURCE=2 -D_FILE_OFFSET_BITS=64)
-        read -ra libraries <<<"$(pkg-config --libs libzstd libdw) -lm"
         for program in ordinary_state ordinary_calls; do
             "$cc" "${flags[@]}" -c -o "$scratch/$program.o" "tests/programs/$program.c"
             for library in a so; do

@@ -2,9 +2,9 @@
 # The sanitizers define the same libc functions as libweft, and each compiler links them its own way.
 # ThreadSanitizer must also know what the locks, contexts and descriptors put in order.
 . tests/support/script.sh
+. tests/support/static_libs.sh
 
 make -s BUILD="$BUILD" "$BUILD"/lib/libweft.{a,so} >/dev/null
-read -ra libraries <<<"$(pkg-config --libs libzstd libdw) -lm"
 
 # build CC SANITIZER PROGRAM LIBRARY
 build() {
