@@ -131,13 +131,27 @@ static void find_slowness(struct findings *findings, const struct explanation *e
 /* With no requests to time, a sort of wait counts if some goroutine is nearly always in it. */
 static void find_crowded_waits(struct findings *findings)
 {
-    for (int i = WAIT_UNITS - 1; i >= 0; i--) {
+    for (int i = WAITS_TO_SEND; i >= 0; i--) {
         struct work_unit *unit = findings->work->waits[i];
         if ((double)unit->latency.total < 0.5 * duration_ns(findings))
             continue;
         findings->waits[i] = explanation_new(findings->work, unit);
         find_slowness(findings, findings->waits[i]);
     }
+}
+
+/* Hogs on every P delay a request before it begins, where its own time does not show it. */
+static void find_blinding_hogs(struct findings *findings)
+{
+    struct work_unit *unit = findings->work->waits[WAITS_OVERRUN];
+    if ((double)unit->latency.total < 0.15 * duration_ns(findings))
+        return;
+    const struct explanation *overruns = findings->waits[WAITS_OVERRUN] =
+        explanation_new(findings->work, unit);
+    if (overruns->steady && overruns->steady->cause == CAUSE_CPU_HOG)
+        add_cause(findings, FINDING_STEADY, overruns, overruns->steady);
+    else if (overruns->judgement == JUDGED_CLEAR && overruns->causes->cause == CAUSE_CPU_HOG)
+        add_cause(findings, FINDING_TAIL, overruns, overruns->causes);
 }
 
 void findings_conclude(struct findings *findings)
@@ -149,6 +163,7 @@ void findings_conclude(struct findings *findings)
     find_piles(findings, true);
     find_slowness(findings, findings->explanation);
     find_heavy_assists(findings);
+    find_blinding_hogs(findings);
     bool has_requests = unit && unit->type < UNIT_LOOP && unit->latency.count >= FEWEST_CASES;
     if (!findings->work->request.unit && !has_requests && findings->leaks->long_enough)
         find_crowded_waits(findings);

@@ -157,13 +157,9 @@ static bool keeps_coming(const struct trace *trace, const struct survivor *run, 
 }
 
 /* Whether the older half have outlived nearly all of their kind that did finish. */
-static bool never_finishes(struct search *search, const struct survivor *run, size_t count)
+static bool never_finishes(const struct trace *trace, const struct survivor *run, size_t count)
 {
-    int64_t age = search->leaks.trace->end - run[count / 2].born;
-    uint64_t elders = idmap_get(&search->elders_ended, 1 + run->group);
-    uint64_t as_old = count_longer(&run->origin->lifetimes, age);
-    bool replace_elders = elders >= count / 2 && run->origin->lifetimes.count < count;
-    return as_old <= count / 8 && !replace_elders;
+    return count_longer(&run->origin->lifetimes, trace->end - run[count / 2].born) <= count / 8;
 }
 
 /* The floor of their number rises in each quarter of the recording, and by much. */
@@ -181,20 +177,28 @@ static bool is_backlog(const struct trace *trace, struct origin *origin)
            floors[3] > floors[2] + step && origin->alive > floors[3] + step;
 }
 
+/* In a queue the oldest leave first: those that finish have waited long, or are older than the
+ * recording. And one that has not yet had a P is not stuck. */
+static bool is_queue(const struct trace *trace, const struct survivor *run, uint64_t elders)
+{
+    const struct histogram *lifetimes = &run->origin->lifetimes;
+    int64_t oldest = trace->end - run->born;
+    if (run->why == WHY_CREATED)
+        return true;
+    if (!lifetimes->count)
+        return elders >= FEWEST_LEAKED;
+    return lifetimes->max > oldest / 2 && histogram_quantile(lifetimes, 0.5) > oldest / 8;
+}
+
 static void judge_run(struct search *search, const struct survivor *run, size_t count, size_t older)
 {
     const struct trace *trace = search->leaks.trace;
-    bool leak = count >= FEWEST_LEAKED && keeps_coming(trace, run, count) &&
-                never_finishes(search, run, count);
-
-    /* In a queue the oldest leave first, so none of the early ones is left. */
     uint64_t finished = run->origin->lifetimes.count;
-    bool queued = run->origin->lifetimes.max > (trace->end - run->born) / 2 &&
-                  histogram_quantile(&run->origin->lifetimes, 0.5) > (trace->end - run->born) / 8;
-    bool backlog = (!leak || queued) && count >= FEWEST_BACKLOGGED &&
-                   (int64_t)count * 2 > run->origin->alive && finished > 0 &&
-                   !idmap_get(&search->elders_ended, 1 + run->group) &&
-                   is_backlog(trace, run->origin);
+    uint64_t elders = idmap_get(&search->elders_ended, 1 + run->group);
+    bool leak = count >= FEWEST_LEAKED && keeps_coming(trace, run, count) &&
+                never_finishes(trace, run, count) && !is_queue(trace, run, elders);
+    bool backlog = !leak && count >= FEWEST_BACKLOGGED + 2 * elders && finished + elders > 0 &&
+                   (int64_t)count * 2 > run->origin->alive && is_backlog(trace, run->origin);
     if (!leak && !backlog)
         return;
     int64_t span = backlog ? trace->end - trace->begin : run[count - 1].born - run->born;

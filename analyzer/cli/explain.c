@@ -76,8 +76,8 @@ const struct command explain_command = {
     .details = "Compares the slowest 1% of a unit of work with the typical ones, and follows each\n"
                "wait to the goroutine that it depended on. The unit is the first that the trace\n"
                "has of these types: task, region, goroutine (short-lived) and loop (a long-lived\n"
-               "goroutine between its idle waits). wait:sched, wait:lock and wait:send explain\n"
-               "those waits themselves. Part of a name is enough.",
+               "goroutine between its idle waits). wait:sched, wait:lock, wait:send and\n"
+               "wait:overrun explain those waits themselves. Part of a name is enough.",
     .examples = "  weft explain app.trace\n"
                 "  weft explain --unit task:checkout app.trace\n"
                 "  weft explain --trace-id 4bf92f3577b34da6a3ce929d0e0e4736 app.trace",

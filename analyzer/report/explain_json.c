@@ -156,6 +156,14 @@ static char *clues_of(const struct explanation *explanation)
                            DURATION(explanation->noise_ns));
 }
 
+static char *even_verdict(const struct explanation *explanation, const char *times)
+{
+    const struct evidence *usual = &explanation_usual(explanation)->usual;
+    g_autofree char *blame = word_blame(explanation->work->trace->symbols, &usual->example);
+    return g_strdup_printf("No spike to explain: %s. A typical one spends %s %s.", times,
+                           DURATION(usual->time.typical_ns), blame);
+}
+
 static char *doubtful_verdict(const struct explanation *explanation)
 {
     if (!explanation->unit)
@@ -171,7 +179,7 @@ static char *doubtful_verdict(const struct explanation *explanation)
                                "it takes %d to compare.",
                                COUNT(explanation->unit->latency.count), unit, FEWEST_CASES);
     case JUDGED_EVEN:
-        return g_strdup_printf("No spike to explain: %s.", times);
+        return even_verdict(explanation, times);
     case JUDGED_MIXED:
         return g_strdup_printf("The evidence is weak: %s, but no one cause stands out.%s", times,
                                clues);

@@ -88,7 +88,8 @@ char *word_unit(const struct symbols *symbols, const struct work_unit *unit)
     case UNIT_WAIT:
         return g_strdup(strcmp(unit->name, "sched") == 0  ? "scheduling delays"
                         : strcmp(unit->name, "lock") == 0 ? "waits for a lock"
-                                                          : "blocked sends");
+                        : strcmp(unit->name, "send") == 0 ? "blocked sends"
+                                                          : "overruns of timers and reads");
     default:
         return g_strdup_printf("\"%s\" %ss", unit->name, unit_type_name(unit->type));
     }

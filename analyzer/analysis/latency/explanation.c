@@ -235,6 +235,13 @@ static bool is_short_of_procs(const struct explanation *self)
            self->parts[PART_SCHED].typical_ns >= self->total.typical_ns / 2;
 }
 
+/* The slowest 1% of any program with a collector meet it now and then. */
+static bool marks_often(const struct explanation *self)
+{
+    const struct trace *trace = self->work->trace;
+    return self->work->history->mark_ns >= (trace->end - trace->begin) / 5;
+}
+
 /* The least extra time that is worth a finding. A thread that the kernel has set aside looks the
  * same in a trace as one that computes or oversleeps, so those causes need the most. */
 static double least_telling_ns(const struct explanation *self, enum cause cause)
@@ -244,7 +251,7 @@ static double least_telling_ns(const struct explanation *self, enum cause cause)
     case CAUSE_ASSIST:
     case CAUSE_MARKING:
     case CAUSE_MARK_PHASE:
-        return MAX(2 * MILLISECOND, 2 * self->noise_ns);
+        return MAX((marks_often(self) ? 2 : 8) * MILLISECOND, 2 * self->noise_ns);
     case CAUSE_RUNNING:
     case CAUSE_SLEEP:
         return MAX(easily_faked_ns, 9 * self->total.typical_ns);
@@ -296,9 +303,9 @@ static double least_steady_ns(const struct weighed_cause *cause)
         return INFINITY;
     case CAUSE_NETWORK:
     case CAUSE_SYSCALL:
-        return 15 * MILLISECOND;
+        return 8 * MILLISECOND;
     case CAUSE_CHANNEL:
-        return cause->usual.example.edge.doing == DOING_SEND ? MILLISECOND : 15 * MILLISECOND;
+        return cause->usual.example.edge.doing == DOING_SEND ? MILLISECOND : 8 * MILLISECOND;
     case CAUSE_LOCK:
         return 100 * MICROSECOND;
     case CAUSE_TOO_FEW_PROCS:
@@ -308,12 +315,18 @@ static double least_steady_ns(const struct weighed_cause *cause)
     }
 }
 
-static const struct weighed_cause *find_steady(const struct explanation *self)
+const struct weighed_cause *explanation_usual(const struct explanation *self)
 {
     const struct weighed_cause *most = self->causes;
     for (const struct weighed_cause *at = most; at < self->causes + CAUSE_COUNT; at++)
         if (at->time.typical_ns > most->time.typical_ns)
             most = at;
+    return most;
+}
+
+static const struct weighed_cause *find_steady(const struct explanation *self)
+{
+    const struct weighed_cause *most = explanation_usual(self);
     double family_ns = 0;
     for (const struct weighed_cause *at = self->causes; at < self->causes + CAUSE_COUNT; at++)
         family_ns += cause_family(at->cause) == cause_family(most->cause) ? at->time.typical_ns : 0;

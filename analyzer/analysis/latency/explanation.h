@@ -83,6 +83,9 @@ void explanation_free(struct explanation *explanation);
 /* The share of the extra time that goes to the family of `cause`. */
 double explanation_share(const struct explanation *self, enum cause cause);
 
+/* The cause that takes most of a typical case. */
+const struct weighed_cause *explanation_usual(const struct explanation *self);
+
 bool cause_is_collector(enum cause cause);
 
 /* The same for causes that are weighed together against the others. */

@@ -188,6 +188,7 @@ static void note_sleep(struct history *history, const struct interval *sleep, in
 HOT void end_wait(struct history *history, struct kept *kept, struct step *step,
                   const struct interval *wait)
 {
+    history->late_ns = 0;
     bool outside = wait->why == WHY_NETWORK || wait->why == WHY_SLEEP;
     const struct goroutine *waker =
         wait->waker && !outside ? trace_goroutine(history->trace, wait->waker) : NULL;
@@ -209,6 +210,7 @@ HOT void end_wait(struct history *history, struct kept *kept, struct step *step,
         struct step *late = push_step(history, kept, wait);
         late->begin = wait->end - late_ns;
         late->doing = DOING_READY;
+        history->late_ns = late_ns;
     }
 }
 

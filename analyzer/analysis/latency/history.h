@@ -98,6 +98,7 @@ struct history {
     int64_t kept_from; /* tenures before this may have been dropped */
     struct periods pauses, marks;
 
+    int64_t late_ns; /* of the wait that has just ended, the part that was one for a P */
     int ready, occupied;
     enum supply supply;
     int64_t supply_since;

@@ -188,7 +188,10 @@ static void leave_wait(struct finder *finder, struct kept *kept, const struct in
 static void count_wait(struct finder *finder, const struct interval *wait)
 {
     struct work_unit *unit = NULL;
-    if (wait->state == G_RUNNABLE)
+    int64_t late_ns = wait->state == G_WAITING ? finder->work.history->late_ns : 0;
+    if (late_ns)
+        unit = finder->work.waits[WAITS_OVERRUN];
+    else if (wait->state == G_RUNNABLE)
         unit = finder->work.waits[WAITS_FOR_PROC];
     else if (wait->why == WHY_CHAN_SEND)
         unit = finder->work.waits[WAITS_TO_SEND];
@@ -196,7 +199,8 @@ static void count_wait(struct finder *finder, const struct interval *wait)
              places_get(&finder->work.history->places, wait->stack)->primitive == PRIMITIVE_LOCK)
         unit = finder->work.waits[WAITS_FOR_LOCK];
     if (unit && !wait->partial_begin) {
-        struct work_case one = case_of(finder, wait->g, wait->begin);
+        struct work_case one =
+            case_of(finder, wait->g, late_ns ? wait->end - late_ns : wait->begin);
         unit_add(unit, &one);
     }
 }
@@ -266,7 +270,7 @@ static void on_finish(void *self)
 
 struct work *work_new(struct trace *trace, struct work_request request)
 {
-    static const char *const wait_names[] = {"sched", "lock", "send"};
+    static const char *const wait_names[] = {"sched", "lock", "send", "overrun"};
     struct finder *finder = g_new0(struct finder, 1);
     struct work *work = &finder->work;
     *work = (struct work){trace, history_new(trace, request.history_steps), request,

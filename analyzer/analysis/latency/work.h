@@ -14,7 +14,7 @@ enum unit_type {
     UNIT_TYPES,
 };
 
-enum wait_unit { WAITS_FOR_PROC, WAITS_FOR_LOCK, WAITS_TO_SEND, WAIT_UNITS };
+enum wait_unit { WAITS_FOR_PROC, WAITS_FOR_LOCK, WAITS_TO_SEND, WAITS_OVERRUN, WAIT_UNITS };
 
 enum {
     FEWEST_CASES = 20, /* to compare */

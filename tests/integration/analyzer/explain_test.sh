@@ -72,6 +72,22 @@ asleep_behind_hogs() {
 service late_timer asleep_behind_hogs 150 15000
 expect_answer late_timer ".cause == \"cpu_hog\" and $(part sleep) == 0"
 
+# Here they delay the goroutine that starts the requests, which themselves are quick.
+started_late() {
+    at 5 0 GO_START "$g" +
+    at 10 0 GO_DESTROY
+    ((n > 1)) || at 11 0 GO_CREATE 9 main.accept main.main
+    ((n == 1)) || at 11 0 GO_UNBLOCK 9 + -
+    at 12 0 GO_START 9 +
+    at 13 0 GO_BLOCK sleep 'time.Sleep;main.accept'
+    took=$((n % 25 != 1 ? 19500 : 100))
+    hogging 14
+    rouse $((took + 10)) 0 9
+    at $((took + 12)) 0 GO_BLOCK '"chan receive"' 'runtime.chanrecv1;main.accept'
+}
+service blinded started_late
+expect_answer blinded '.tail == "even" and .cause == "cpu_hog" and (.findings[0].command | test("wait:overrun"))'
+
 # With the Ps free, a scheduling delay is the host's, and no finding about the program.
 service host resume
 expect_answer host '.causes[0].name == "host" and .findings == [] and .cause == null'
