@@ -65,7 +65,7 @@ static bool run(struct invocation *call, GError **error)
     if (call->json)
         output_json(json_incref(answer));
     else
-        explain_print(&(struct page){.out = stdout}, answer);
+        explain_print(&(struct page){.out = stdout}, input_name(input), answer);
     return true;
 }
 

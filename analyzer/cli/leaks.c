@@ -14,7 +14,7 @@ static bool run(struct invocation *call, GError **error)
     if (call->json)
         output_json(json_incref(answer));
     else
-        leaks_print(&(struct page){.out = stdout}, answer);
+        leaks_print(&(struct page){.out = stdout}, input_name(input), answer);
     return true;
 }
 

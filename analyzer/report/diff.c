@@ -182,6 +182,9 @@ static void print_sites(struct page *page, const struct change *change,
 void diff_print(struct page *page, const struct diff *diff, const struct symbols *symbols)
 {
     g_autofree char *verdict = verdict_of(diff);
+    g_autofree char *headline = g_strdup_printf("Recordings: %u before, %u after",
+                                                diff->sides[BEFORE]->len, diff->sides[AFTER]->len);
+    page_headline(page, headline);
     page_paragraph(page, verdict);
     print_figures(page, diff);
     for (guint i = 0; i < diff->changes->len; i++) {

@@ -5,4 +5,4 @@
 
 /* `operands` as for findings_json. */
 json_t *explain_json(const struct findings *findings, const char *operands);
-void explain_print(struct page *page, const json_t *answer);
+void explain_print(struct page *page, const char *input_name, const json_t *answer);

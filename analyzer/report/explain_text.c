@@ -109,8 +109,10 @@ static void print_other_findings(struct page *page, const json_t *answer)
     findings_print(page, others, SIZE_MAX);
 }
 
-void explain_print(struct page *page, const json_t *answer)
+void explain_print(struct page *page, const char *input_name, const json_t *answer)
 {
+    g_autofree char *headline = g_strconcat("Latency in ", input_name, NULL);
+    page_headline(page, headline);
     page_paragraph(page, text_in(answer, "verdict"));
     print_other_findings(page, answer);
     if (number_in(answer, "slow_cases"))

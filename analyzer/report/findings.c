@@ -336,8 +336,10 @@ static void print_piles(struct page *page, const char *what, const json_t *piles
     }
 }
 
-void leaks_print(struct page *page, const json_t *leaks)
+void leaks_print(struct page *page, const char *input_name, const json_t *leaks)
 {
+    g_autofree char *headline = g_strconcat("Goroutines in ", input_name, NULL);
+    page_headline(page, headline);
     page_paragraph(page, text_in(leaks, "verdict"));
     print_piles(page, "Leak", json_object_get(leaks, "leaks"));
     print_piles(page, "Backlog", json_object_get(leaks, "backlogs"));

@@ -25,4 +25,4 @@ char *findings_times_clause(const struct explanation *explanation);
 char *findings_mark_sentence(const struct explanation *explanation);
 
 json_t *leaks_json(const struct leaks *leaks);
-void leaks_print(struct page *page, const json_t *leaks);
+void leaks_print(struct page *page, const char *input_name, const json_t *leaks);

@@ -12,7 +12,7 @@ at() {
 # A scenario writes request $g, from its creation on, and takes $took microseconds over its trouble.
 # service NAME SCENARIO [REQUESTS [SLOW_MICROSECONDS]] makes $scratch/NAME.
 service() {
-    local n g took start=0
+    start=0
     {
         echo "${heading:-}"
         echo 'procs 2'
@@ -23,7 +23,8 @@ service() {
             at 0 0 GO_CREATE "$g" "${handler:-main.handle}" main.accept
             $2
         done
-    } | "$BUILD/tests/programs/build_trace" >"${scratch:?}/$1"
+    } >"${scratch:?}/script"
+    "$BUILD/tests/programs/build_trace" <"$scratch/script" >"$scratch/$1"
 }
 
 # rouse MICROSECONDS THREAD G

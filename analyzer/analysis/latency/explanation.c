@@ -119,7 +119,7 @@ static void add_blame(struct explanation *self, GHashTable *evidence, const stru
 }
 
 /* Marking takes the cores from every thread, the kernel's too. So where the slow cases are tied to
- * it, whatever they wait for inside a mark phase is put down to that phase. */
+ * it, whatever they wait for inside a mark phase is put down to that phase, but for a hog. */
 static void add_cases(struct explanation *self, GHashTable *evidence, GPtrArray *cases, bool slow)
 {
     for (guint i = 0; i < cases->len; i++) {
@@ -128,7 +128,8 @@ static void add_cases(struct explanation *self, GHashTable *evidence, GPtrArray 
             struct blame blame = g_array_index(blames, struct blame, j), marked = blame;
             add_to(&self->causes[blame.cause].whole, slow, (double)blame.ns / cases->len);
             marked.cause = CAUSE_MARK_PHASE;
-            marked.ns = self->tied_to_mark && !cause_is_collector(blame.cause) ? blame.mark_ns : 0;
+            bool has_culprit = cause_is_collector(blame.cause) || blame.cause == CAUSE_CPU_HOG;
+            marked.ns = self->tied_to_mark && !has_culprit ? blame.mark_ns : 0;
             blame.ns -= marked.ns;
             if (marked.ns)
                 add_blame(self, evidence, &marked, slow, cases->len);

@@ -36,8 +36,8 @@ class Browser:
             self.driver.wait()
 
     def ask(self, path, method="POST", **body):
-        request = urllib.request.Request(self.address + path, method=method,
-                                         data=json.dumps(body).encode() if method == "POST" else None)
+        sent = json.dumps(body).encode() if method == "POST" else None
+        request = urllib.request.Request(self.address + path, sent, method=method)
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with direct.open(request, timeout=120) as response:
             return json.load(response)["value"]
