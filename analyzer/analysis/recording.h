@@ -37,4 +37,4 @@ struct recording *recording_of_trace(struct trace *trace, const char *unit, GErr
 
 /* Takes over the reference. */
 struct recording *recording_of_figures(json_t *figures);
-void recording_free(void *recording);
+void recording_free(void *data);

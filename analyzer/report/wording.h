@@ -29,7 +29,7 @@ char *word_blame(const struct symbols *symbols, const struct blame *blame);
 char *word_window(int64_t begin, int64_t end);
 
 /* [{"function", "file", "line"}], leaf first. */
-json_t *stack_json(const struct symbols *symbols, stack_id stack);
+json_t *stack_json(const struct symbols *symbols, stack_id id);
 
 /* Members of a JSON object; "" and 0 if they are absent. */
 const char *text_in(const json_t *object, const char *key);

@@ -4,7 +4,7 @@
 #include "analyzer/analysis/latency/work.h"
 
 struct work_unit *unit_new(enum unit_type type, const char *name);
-void unit_free(void *unit);
+void unit_free(void *data);
 
 /* Leaves it as if it had had no cases. */
 void unit_forget(struct work_unit *unit);

@@ -26,7 +26,7 @@ struct places {
 
 void places_init(struct places *places, const struct symbols *symbols);
 void places_clear(struct places *places);
-struct place *places_learn(struct places *places, stack_id stack);
+struct place *places_learn(struct places *places, stack_id id);
 
 /* Lasts until the next call. */
 static inline struct place *places_get(struct places *places, stack_id stack)

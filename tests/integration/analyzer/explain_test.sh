@@ -166,7 +166,7 @@ expect_answer connection '.unit.type == "loop" and .unit.latency_ns.count == 149
 # Tasks come before goroutines. Their trace ids are shown, and can be asked for.
 as_task() {
     at 5 0 GO_START "$g" +
-    at 6 0 TASK_BEGIN "$n" 0 "$task" main.handle
+    at 6 0 TASK_BEGIN "$n" 0 "${task:?}" main.handle
     at 7 0 TASK_SPAN "$n" 171 "$n" 205
     at 10 0 GO_SYSCALL_BEGIN + 'syscall.Fsync;main.save;main.handle'
     at $((took + n + 10)) 0 GO_SYSCALL_END
