@@ -15,6 +15,7 @@
 #include "runtime/gc/pool.h"
 #include "runtime/gc/sweep.h"
 #include "runtime/os/os.h"
+#include "runtime/os/reserve.h"
 
 #include <string.h>
 
@@ -117,8 +118,11 @@ ALWAYS_INLINE void *run_take(struct allocator *allocator, struct run *run)
 static void *take_small(struct m *m, struct pool *pool)
 {
     struct allocator *allocator = &m->p->gc.allocator;
-    if (!allocator->runs && !(allocator->runs = os_map(MAX_POOLS * sizeof(struct run))))
-        return NULL;
+    if (!allocator->runs) {
+        if (!(allocator->runs = os_map(MAX_POOLS * sizeof(struct run))))
+            return NULL;
+        os_use_huge_pages(allocator->runs, MAX_POOLS * sizeof(struct run), false);
+    }
     while (allocator->run_count <= pool->id)
         allocator->runs[allocator->run_count++] = (struct run){0};
     struct run *run = &allocator->runs[pool->id];

@@ -2,6 +2,7 @@
  * scanned a piece at a time, under its lock. Adding or removing a range while marking counts as a
  * store to all of it. */
 #include "runtime/gc/bits.h"
+#include "runtime/gc/cycle.h"
 #include "runtime/gc/hooks.h"
 #include "runtime/gc/roots.h"
 
@@ -27,6 +28,12 @@ static const char *range_end(const struct root_range *range)
     return (const char *)range->start + range->bytes;
 }
 
+/* A piece ends on an aligned address, so that none splits a pointer. */
+static size_t piece_bytes(const struct root_range *range, size_t offset)
+{
+    return min_u64(range->bytes - offset, PIECE - ((uintptr_t)range->start + offset) % PIECE);
+}
+
 void ranges_add(struct m *m, struct root_range *range)
 {
     range->shard = m->p->id % SHARDS;
@@ -38,20 +45,32 @@ void ranges_add(struct m *m, struct root_range *range)
         range->next->previous = &range->next;
     shard->first = range;
     lock_release(&shard->lock);
-    if (gc_is_marking())
-        gc_copy_barrier(m, NULL, range->start, range->bytes);
+}
+
+/* The range is in its list meanwhile and does not change, so cycles may end and begin. */
+static void shade_range(struct m *m, const struct root_range *range)
+{
+    for (size_t at = 0, bytes; at < range->bytes && gc_is_marking(); at += bytes) {
+        if (at)
+            gc_safepoint(m);
+        bytes = piece_bytes(range, at);
+        if (gc_is_marking())
+            gc_copy_barrier(m, NULL, (const char *)range->start + at, bytes);
+    }
 }
 
 void gc_add_root_range(struct root_range *range)
 {
     struct m *m = runtime_enter();
     ranges_add(m, range);
+    shade_range(m, range);
     runtime_leave(m);
 }
 
 void gc_remove_root_range(struct root_range *range)
 {
     struct m *m = runtime_enter();
+    shade_range(m, range);
     struct shard *shard = &ranges.shards[range->shard];
     lock_acquire(&shard->lock);
     if (shard->cursor == range) {
@@ -62,8 +81,6 @@ void gc_remove_root_range(struct root_range *range)
     if (range->next)
         range->next->previous = range->previous;
     lock_release(&shard->lock);
-    if (gc_is_marking())
-        gc_copy_barrier(m, NULL, range->start, range->bytes);
     runtime_leave(m);
 }
 
@@ -84,7 +101,7 @@ static size_t scan_piece(struct shard *shard, struct marker *marker)
 {
     const struct root_range *range = shard->cursor;
     const char *low = (const char *)range->start + shard->offset;
-    size_t bytes = min_u64(range->bytes - shard->offset, PIECE - (uintptr_t)low % PIECE);
+    size_t bytes = piece_bytes(range, shard->offset);
     (range->precise ? mark_refs : mark_conservatively)(marker, low, low + bytes);
     shard->offset += bytes;
     if (shard->offset == range->bytes) {

@@ -28,6 +28,6 @@ uint64_t ranges_scanned_bytes(void);
 void stacks_visit(struct m *m, root_visitor *visit, void *state);
 void ranges_visit(bool precise, root_visitor *visit, void *state);
 
-/* As gc_add_root_range. */
+/* As gc_add_root_range, for a range that holds nothing yet. */
 struct root_range;
 void ranges_add(struct m *m, struct root_range *range);
