@@ -5,7 +5,7 @@
 
 BUILD=${BUILD#"$PWD"/}
 make -s BUILD="$BUILD" "$BUILD/lib/libweft.a" "$BUILD/lib/libweft.so" "$BUILD/obj/test-support.a" >/dev/null
-read -ra libraries <<<"$(pkg-config --libs check libzstd libdw) -lm"
+read -ra libraries <<<"$(pkg-config --libs check) $(runtime_libs)"
 static=("$BUILD/lib/libweft.a")
 shared=(-L"$BUILD/lib" -lweft "-Wl,-rpath,$(realpath "$BUILD/lib")")
 

@@ -6,7 +6,7 @@
 BUILD=${BUILD#"$PWD"/}
 make -s BUILD="$BUILD" "$BUILD/tests/stress/gc/shadow_test" >/dev/null
 symptoms='lost node|marking missed|SIGSEGV|Segmentation'
-read -ra libraries <<<"$(pkg-config --libs check libzstd libdw) -lm"
+read -ra libraries <<<"$(pkg-config --libs check) $(runtime_libs)"
 
 # The file's object takes the place of the archive's.
 build_with() {

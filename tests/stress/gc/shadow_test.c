@@ -61,9 +61,9 @@ struct place {
 };
 
 static struct place places[PLACES];
-static weft_mutex node_locks[LOCKS];
+static weft_mutex node_locks[LOCKS], ring_lock;
 static weft_local locals[OWN_PLACES];
-static weft_chan *buffered, *unbuffered, *round_over;
+static weft_chan *buffered, *unbuffered, *rung, *round_over;
 static weft_waitgroup mutators, helpers, keepers_ready;
 static _Atomic uint64_t last_id, cycles, mutators_started;
 static _Atomic int couriers;
@@ -214,29 +214,22 @@ static void send_courier(struct mutator *self)
     must_go(courier, new_node(self).node);
 }
 
-static weft_chan *rung[PLACES];
-
 static void ring(void *node)
 {
-    /* The first edge's id is free in a node that a timer holds, and says which place it is. */
-    uint64_t place = ((struct node *)node)->edges[0].id;
-    check((struct held){NULL, place < PLACES ? 0 : place});
-    weft_chan_send(rung[place], &node);
+    weft_chan_send(rung, &node);
 }
 
 static struct held swap_with_timer(struct mutator *self, struct place *place, bool refill)
 {
     struct held old = {NULL, place->timer_id};
     if (place->timer) {
+        weft_mutex_lock(&ring_lock);
         weft_timer_reset(place->timer, 0);
-        weft_chan_recv(rung[place - places], &old.node);
+        weft_chan_recv(rung, &old.node);
+        weft_mutex_unlock(&ring_lock);
         weft_timer_free(place->timer);
-        check(old);
-        old.node->edges[0].id = 0;
     }
     struct held held = refill ? new_node(self) : (struct held){0};
-    if (refill)
-        held.node->edges[0].id = place - places;
     place->timer = refill ? weft_after(3600 * WEFT_SECOND, ring, held.node) : NULL;
     place->timer_id = held.id;
     return old;
@@ -366,8 +359,7 @@ static void play(void *keepers)
     int64_t until = weft_now() + (seconds ? strtol(seconds, NULL, 10) * WEFT_SECOND : 0);
     buffered = weft_chan_make(sizeof(struct held), PLACES);
     unbuffered = weft_chan_make(sizeof(struct held), 0);
-    for (int i = 0; i < PLACES; i++)
-        rung[i] = weft_chan_make(sizeof(void *), 1);
+    rung = weft_chan_make(sizeof(void *), 1);
     do
         play_round(*(int *)keepers);
     while (weft_now() < until);

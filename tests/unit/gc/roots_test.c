@@ -1,6 +1,7 @@
 /* Each kind of root keeps an object alive by itself. There is one object in the heap, known only by
  * a disguised address; a goroutine puts it in the root under test, and the count of objects tells
  * whether it lives. tests/matrix/gc-compilers.sh runs this under each compiler and -O level. */
+#include "runtime/debug/sanitizer.h"
 #include "tests/support/run.h"
 
 #include <pthread.h>
@@ -14,12 +15,13 @@ struct trial {
     size_t size;
     void (*hold)(void *);   /* ends, or else sets `holding` and waits for `released` */
     void (*let_go)(void *); /* may be null */
+    bool needs_signal;
     uint64_t while_held, afterwards;
-    bool intact;
+    atomic_bool intact;
 };
 
-static volatile uintptr_t disguised;
-static atomic_bool holding, released;
+static _Atomic uintptr_t disguised;
+static atomic_bool holding, ended, released;
 static size_t object_size;
 static weft_chan *channel;
 
@@ -77,6 +79,12 @@ static void inspect(void *trial)
     ((struct trial *)trial)->intact = *reveal(0) == FILL && *reveal(object_size - 1) == FILL;
 }
 
+static void hold(void *trial)
+{
+    ((struct trial *)trial)->hold(NULL);
+    ended = true;
+}
+
 static void try_root(void *arg)
 {
     struct trial *trial = arg;
@@ -84,13 +92,15 @@ static void try_root(void *arg)
     channel = weft_chan_make(sizeof(void *), 1);
     run_to_end(make, NULL);
     run_to_end(scrub, NULL);
-    must_go(trial->hold, NULL);
-    while (!holding && weft_goroutine_count() > 1)
+    must_go(hold, trial);
+    while (!holding && !(ended && weft_goroutine_count() == 1))
         weft_sleep(100 * WEFT_MICROSECOND);
     survivors();
     trial->while_held = survivors();
     if (trial->while_held)
         run_to_end(inspect, trial);
+    if (!trial->intact)
+        return;
     released = true;
     if (trial->let_go)
         must_go(trial->let_go, NULL);
@@ -100,6 +110,8 @@ static void try_root(void *arg)
 
 static void expect_root(struct trial trial)
 {
+    if (trial.needs_signal && sanitizer_finds_races()) /* which delays signals until a call */
+        return;
     setenv("GODEBUG", "clobberfree=1", 1);
     run_on(1, try_root, &trial);
     ck_assert_uint_eq(trial.while_held, 1);
@@ -156,7 +168,7 @@ static void in_register(void *unused)
                      : "+c"(word), "=m"(holding)
                      : "m"(released));
 }
-ROOT_TEST(a_register_of_a_preempted_goroutine, .hold = in_register)
+ROOT_TEST(a_register_of_a_preempted_goroutine, .hold = in_register, .needs_signal = true)
 
 static void in_vector_register(void *unused)
 {
@@ -168,7 +180,8 @@ static void in_vector_register(void *unused)
                      : "m"(released)
                      : "xmm7");
 }
-ROOT_TEST(a_vector_register_of_a_preempted_goroutine, .hold = in_vector_register)
+ROOT_TEST(a_vector_register_of_a_preempted_goroutine, .hold = in_vector_register,
+          .needs_signal = true)
 
 static void store_through(void *out)
 {
@@ -259,7 +272,7 @@ static void in_read(void *unused)
 {
     (void)unused;
     holding = pipe(pipe_ends) == 0;
-    if (read(pipe_ends[0], reveal(0), 1) != 1)
+    if (read(pipe_ends[0], reveal(1), 1) != 1)
         abort();
 }
 
