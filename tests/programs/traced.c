@@ -83,7 +83,7 @@ static void spin(void *unused)
 static void park(void *unused)
 {
     (void)unused;
-    weft_chan_recv(weft_chan_make(sizeof(int), 0), &(int){0});
+    weft_chan_recv(NULL, &(int){0});
 }
 
 static void *visit(void *unused)
@@ -207,13 +207,11 @@ static void stall(void)
 
 static long resident_kib(void)
 {
-    long pages = 0;
     FILE *file = fopen("/proc/self/statm", "r");
     char text[128];
     EXPECT(file && fgets(text, sizeof text, file));
     fclose(file);
-    pages = strtol(strchr(text, ' '), NULL, 10);
-    return pages * 4;
+    return strtol(strchr(text, ' '), NULL, 10) * 4;
 }
 
 /* wrap GOROUTINES SNAPSHOT: prints how many KiB the second half of the run added. */
@@ -247,6 +245,7 @@ static void snapshots(void)
         MUST(weft_go(take_snapshot, done));
     for (long i = 0; i < number(0); i++)
         weft_chan_recv(done, &(int){0});
+    weft_chan_free(done);
 }
 
 /* slow ROUNDS: each has a task and a region of 30 ms, a pause, and 100 more goroutines. */
