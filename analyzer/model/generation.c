@@ -192,16 +192,25 @@ static size_t read_batches(struct loader *loader, struct generation *generation)
     return used;
 }
 
-/* Two batch headers in a row, of one generation not far after the last: no accident. */
+static bool could_follow(const struct loader *loader, const struct batch_header *header)
+{
+    double later_ns = (double)(header->ticks - loader->last_ticks) * loader->last_tick_ns;
+    return header->generation > loader->last_number &&
+           header->generation - loader->last_number <= MAX_GENERATIONS_LOST &&
+           later_ns <= MAX_GENERATIONS_LOST * 1e10;
+}
+
+/* Two batch headers in a row, of one generation not far after the last in number and in time.
+ * Events are full of small numbers, so without the time they would often pass for that. */
 static bool starts_later_generation(struct loader *loader, struct generation *generation, size_t at)
 {
     struct batch_header first, second;
     read_up_to(loader, generation, at + WIRE_MAX_BATCH_BYTES + 2 * DECODE_PADDING);
     const uint8_t *data = decode_batch_header(generation->bytes + at, &first);
-    return data && first.generation > loader->last_number &&
-           first.generation - loader->last_number <= MAX_GENERATIONS_LOST &&
+    return data && could_follow(loader, &first) &&
            data - generation->bytes + first.size < generation->size &&
-           decode_batch_header(data + first.size, &second) && second.generation == first.generation;
+           decode_batch_header(data + first.size, &second) && could_follow(loader, &second) &&
+           second.generation == first.generation;
 }
 
 static void discard(struct loader *loader, struct generation *generation, size_t count)
@@ -284,6 +293,7 @@ static void finish_generation(struct loader *loader, struct generation *generati
     loader->faults->cut |= !generation->whole && loader->carry->len == 0;
     loader->last_tick_ns = generation->tick_ns;
     loader->last_number = generation->number;
+    loader->last_ticks = generation->first_ticks;
 }
 
 static bool begin_generation(struct loader *loader, struct generation *generation)

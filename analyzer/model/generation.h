@@ -63,7 +63,7 @@ struct loader {
     GByteArray *carry; /* read past the end of the last generation */
     GQueue frames;     /* of the container, waiting for their generation */
     size_t frame_bytes;
-    uint64_t last_number;
+    uint64_t last_number, last_ticks;
     double last_tick_ns;
     bool lost_place; /* it must search for the next generation */
 };
