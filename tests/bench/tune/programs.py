@@ -132,7 +132,7 @@ def find_rclone() -> str:
 
 def rclone(bench: Bench) -> Recorder:
     """rclone as a service, listing and hashing the Go distribution's files on request."""
-    seconds, tree, binary = 6, str(bench.source("")), find_rclone()
+    tree, binary = str(bench.source("")), find_rclone()
 
     def call(url: str, arguments: dict[str, object] | None = None) -> bytes:
         body = None if arguments is None else json.dumps(arguments).encode()
@@ -140,7 +140,7 @@ def rclone(bench: Bench) -> Recorder:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
             return bytes(reply.read())
 
-    def record(env: dict[str, str], trace: Path) -> str:
+    def record(env: dict[str, str], trace: Path, seconds: int = 6) -> str:
         log = bench.work / "rclone.log"
         with log.open("w") as sink, subprocess.Popen(
                 [binary, "rcd", "--rc-no-auth", "--rc-addr=127.0.0.1:0", "--config=/dev/null"],
@@ -159,12 +159,13 @@ def rclone(bench: Bench) -> Recorder:
                         call(f"{found[0]}/operations/list", {
                             "fs": tree, "remote": "",
                             "opt": {"recurse": True, "showHash": True, "hashTypes": ["crc32"]}})
-                    if tracing.done():
-                        raise RuntimeError("rclone's work outlasted its trace: the machine is busy")
+                    covered = not tracing.done()
                     trace.write_bytes(tracing.result())
-                return log.read_text()[before:]
+                lines = log.read_text()[before:]
             finally:
                 server.terminate()
+        # The trace's length is fixed in advance, and a slow machine needs a longer one.
+        return lines if covered else record(env, trace, 2 * seconds)
 
     return record
 
