@@ -69,7 +69,8 @@ static void print_diagnoses(struct page *page, const struct tuning *tuning)
     const GArray *payers = tuning->history->traced.payers;
     if (!payers->len || (tuning->kind == VERDICT_FINE && !tuning_diagnosis(tuning, "assist_bound")))
         return;
-    page_heading(page, "Who paid for assists");
+    page_heading(
+        page, "Who paid for assists (delay: the CPU spent, and time parked or preempted in them)");
     page_row(page, "Delay\tAssists\tStack");
     for (unsigned i = 0; i < MIN(payers->len, MOST_PAYERS); i++) {
         const struct assist_payer *payer = &g_array_index(payers, struct assist_payer, i);

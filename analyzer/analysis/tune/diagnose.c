@@ -55,7 +55,7 @@ static char *check_assists(const struct tuning *tuning)
         return NULL;
     GString *text = g_string_new(NULL);
     g_string_printf(text,
-                    "Goroutines did %s of the collector's work themselves, %s in all, "
+                    "Goroutines did %s of the collector's work themselves, %s of CPU, "
                     "because they allocate faster than background workers mark.",
                     PERCENT(share), DURATION(assists));
     const GArray *payers = tuning->history->traced.payers;
