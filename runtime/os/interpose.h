@@ -27,4 +27,8 @@ void interpose_init(void);
 void interpose_waits_init(void);
 void interpose_signals_init(void);
 
+/* Installs the runtime's own handler of SIGURG. */
+struct sigaction;
+void interpose_set_own_action(const struct sigaction *action, struct sigaction *old);
+
 #define INTERPOSER __attribute__((visibility("default"), used))

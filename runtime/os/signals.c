@@ -117,7 +117,7 @@ void signals_init(void (*handler)(const ucontext_t *context, bool by_timer))
     sigdelset(&signals.mask, SIGURG);
     sigdelset(&signals.mask, SIGPROF);
     struct sigaction action = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART};
-    sigaction(SIGURG, &action, &signals.actions[0]);
+    interpose_set_own_action(&action, &signals.actions[0]);
     signals.program_action = &signals.actions[0];
 }
 

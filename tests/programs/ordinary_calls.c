@@ -152,6 +152,8 @@ static void children(void)
     EXPECT(waitpid(child, &status, 0) == child && WIFEXITED(status) && WEXITSTATUS(status) == 4);
 }
 
+__attribute__((weak)) void __tsan_acquire(void *address);
+
 static _Atomic int caught[NSIG];
 
 static void count_signal(int number)
@@ -174,10 +176,14 @@ static void own_handlers(void)
     struct sigaction old, action = {.sa_handler = count_signal};
     EXPECT(sigaction(SIGURG, &action, &old) == 0 && old.sa_handler == SIG_IGN);
     await_two_cycles_without_a_call();
-    EXPECT(caught[SIGURG] == 0);
+    /* Under ThreadSanitizer, one of ours can reach the handler while it is being installed. It also
+     * holds only one SIGURG for each thread, and so can merge the program's with one of ours. */
+    int strays = caught[SIGURG];
+    EXPECT(strays == 0 || __tsan_acquire);
     kill(getpid(), SIGURG);
-    while (!caught[SIGURG])
-        weft_sleep(WEFT_MILLISECOND);
+    for (; caught[SIGURG] == strays; weft_sleep(WEFT_MILLISECOND))
+        if (__tsan_acquire)
+            kill(getpid(), SIGURG);
 
     sigset_t all, before;
     sigfillset(&all);
@@ -245,8 +251,7 @@ static void run(void *unused)
     (void)unused;
     static check_fn *const checks[] = {sleeps,          raw_calls,      sleep_in_a_loaded_library,
                                        polls,           selects,        timed_waits,
-                                       socket_timeouts, long_transfers, name_lookup,
-                                       children};
+                                       socket_timeouts, long_transfers, name_lookup};
     void *library = dlopen("libsqlite3.so.0", RTLD_LAZY);
     EXPECT(library);
     library_sleep = (int (*)(int))dlsym(library, "sqlite3_sleep");
@@ -254,6 +259,10 @@ static void run(void *unused)
     weft_maxprocs(2);
     pressure_begin(1);
     RUN_CHECKS(checks, 1, 40);
+    /* Apart from those: in any threaded program, the SIGCHLD that `system` blocks goes to another
+     * thread, and the kernel does not restart epoll_wait or sigtimedwait even for an ignored one.
+     */
+    run_checks(&(check_fn *){children}, 1, 3, 20);
     own_handlers();
     own_signal_still_interrupts();
     plain_thread_can_be_canceled();
