@@ -143,6 +143,9 @@ void threads_serve(void)
             release_at = stack_release_cold() || !sysmon_is_asleep() ? now + RELEASE_PERIOD : NEVER;
         if (atomic_exchange(&threads.housekeeping_wanted, false) && release_at == NEVER)
             release_at = now + RELEASE_PERIOD;
+        /* Most signals come to this thread, and ThreadSanitizer holds them until it calls libc. */
+        if (sanitizer_finds_races())
+            retry_at = now + RETRY_AFTER_REFUSAL;
         note_wait(&threads.note, retry_at < release_at ? retry_at : release_at);
     }
 }
