@@ -43,7 +43,7 @@ static uint64_t location_id(struct encoder *encoder, frame_id id)
 static void add_sample(struct encoder *encoder, const struct profile_sample *sample)
 {
     struct stack stack = symbols_stack(encoder->symbols, sample->stack);
-    g_autofree uint64_t *locations = g_new(uint64_t, stack.depth);
+    uint64_t *locations = g_new(uint64_t, stack.depth);
     for (size_t i = 0; i < stack.depth; i++)
         locations[i] = location_id(encoder, stack.frames[i]);
     const struct pprof_label labels[] = {
@@ -54,6 +54,7 @@ static void add_sample(struct encoder *encoder, const struct profile_sample *sam
     };
     pprof_add_sample(encoder->pprof, locations, stack.depth,
                      (int64_t[]){sample->count, sample->amount}, labels, G_N_ELEMENTS(labels));
+    g_free(locations);
 }
 
 static struct pprof_head head_of(const struct profile *profile)

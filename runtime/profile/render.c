@@ -181,7 +181,7 @@ static bool write_text(weft_profile_kind kind, const struct tally *tally, FILE *
 bool render_profile(weft_profile_kind kind, const struct pprof_head *head,
                     const struct tally *tally, struct symbols *symbols, FILE *out)
 {
-    struct tally named = {0};
+    struct tally named = {NULL};
     if (!tally_prepare(&named))
         return false;
     name_stacks(kind, tally, symbols, &named);

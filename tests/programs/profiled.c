@@ -2,6 +2,7 @@
  *
  *   idle      sleeps, having stopped and started the endpoint once;
  *   spin      keeps every P busy in a loop with no call, with more goroutines waiting;
+ *   crowd     sleeps, with 100,000 goroutines parked;
  *   deadlock  waits for ever. */
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,7 @@
 #include <weft.h>
 #include <weft/debug.h>
 
-enum { SPINNERS = 5 };
+enum { SPINNERS = 5, CROWD = 100000 };
 
 static const char *address;
 
@@ -34,6 +35,11 @@ static void spin_for_ever(void *first)
         ;
 }
 
+static void wait_for_ever(void *unused)
+{
+    weft_chan_recv(NULL, unused);
+}
+
 static void run(void *mode)
 {
     if (strcmp(mode, "spin") == 0) {
@@ -41,7 +47,11 @@ static void run(void *mode)
             must(weft_go(spin_for_ever, NULL));
         spin_for_ever(mode);
     } else if (strcmp(mode, "deadlock") == 0) {
-        weft_chan_recv(NULL, NULL);
+        wait_for_ever(NULL);
+    }
+    for (int i = 0; i < CROWD && strcmp(mode, "crowd") == 0; i++) {
+        must(weft_go(wait_for_ever, NULL));
+        weft_yield();
     }
     must(weft_debug_serve(address) == WEFT_WRONG_STATE ? WEFT_OK : WEFT_INVALID);
     weft_debug_stop();
