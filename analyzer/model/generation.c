@@ -1,5 +1,7 @@
 #include "analyzer/model/generation.h"
 
+#include <stdlib.h>
+
 #include "formats/container.h"
 #include "formats/decode.h"
 
@@ -49,7 +51,7 @@ static bool reserve(struct loader *loader, struct generation *generation, size_t
     if (needed + loader->frame_bytes > MAX_GENERATION_BYTES) {
         loader->faults->past_limit = "a generation of more than 1 GiB";
     } else if (needed > generation->capacity) {
-        uint8_t *bytes = g_try_realloc(generation->bytes, needed + needed / 4);
+        uint8_t *bytes = realloc(generation->bytes, needed + needed / 4);
         if (!bytes) {
             loader->faults->past_limit = "a generation too large for the memory that weft may use";
             return false;

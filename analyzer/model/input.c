@@ -141,15 +141,18 @@ static bool classify(struct input *input, GError **error)
 
 struct input *input_open(const char *path, struct input_options options, GError **error)
 {
-    g_autoptr(Input) input = g_new0(struct input, 1);
+    struct input *input = g_new0(struct input, 1);
     input->window = options.window.to ? options.window : WHOLE_TRACE;
     input->subscribers = g_ptr_array_new();
     input->trace.symbols = options.symbols ? symbols_ref(options.symbols) : symbols_new();
-    if (!open_file(input, path, options.rereadable, error))
-        return NULL;
-    input->trace.name = input->name;
-    input->unpacker = unpack_new(input->fd);
-    return classify(input, error) ? g_steal_pointer(&input) : NULL;
+    if (open_file(input, path, options.rereadable, error)) {
+        input->trace.name = input->name;
+        input->unpacker = unpack_new(input->fd);
+        if (classify(input, error))
+            return input;
+    }
+    input_close(input);
+    return NULL;
 }
 
 void input_close(struct input *input)

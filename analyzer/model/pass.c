@@ -178,10 +178,11 @@ void pass_tell_event(struct pass *pass, const struct record *record)
         else if (!(spec->strings & BIT(i)))
             event.args[i] = value;
         else if (record->type == EV_LOG && i == LOG_MESSAGE_ARGUMENT)
-            event.message = message = tables_copy_string(&pass->tables, value);
+            message = tables_copy_string(&pass->tables, value);
         else
             event.args[i] = tables_string(&pass->tables, value);
     }
+    event.message = message;
     event.stack = spec->stack >= 0 ? event.args[spec->stack] : 0;
     for (struct subscriber **s = pass->audience.events[record->type]; *s; s++)
         (*s)->event((*s)->self, &event);

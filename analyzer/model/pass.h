@@ -100,7 +100,7 @@ const struct goroutine *lives_find(struct pass *pass, uint64_t id);
 void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too);
 
 /* spans.c */
-void spans_follow(struct pass *pass, const struct record *record);
+void spans_follow(struct pass *pass, const struct record *event);
 void spans_enter_window(struct pass *pass);
 
 /* Ends what is open at `time`, or at its beginning if that is later, and marks it partial. */
