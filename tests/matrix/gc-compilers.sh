@@ -5,14 +5,16 @@
 
 BUILD=${BUILD#"$PWD"/}
 make -s BUILD="$BUILD" "$BUILD/lib/libweft.a" "$BUILD/lib/libweft.so" "$BUILD/obj/test-support.a" >/dev/null
-read -ra libraries <<<"$(pkg-config --libs check) $(runtime_libs)"
+# shellcheck source=tests/support/static_libs.sh
+. tests/support/static_libs.sh
+read -ra check <<<"$(pkg-config --libs check)"
 static=("$BUILD/lib/libweft.a")
 shared=(-L"$BUILD/lib" -lweft "-Wl,-rpath,$(realpath "$BUILD/lib")")
 
 # build COMPILER SOURCE OPTIONS...
 build() {
     "$1" -std=c11 -g -D_GNU_SOURCE -I. -Iruntime/include -pthread -o "$scratch/program" "${@:2}" \
-        "$BUILD/obj/test-support.a" "${libraries[@]}"
+        "$BUILD/obj/test-support.a" "${check[@]}" "${libraries[@]}"
 }
 
 passes() {

@@ -6,13 +6,15 @@
 BUILD=${BUILD#"$PWD"/}
 make -s BUILD="$BUILD" "$BUILD/tests/stress/gc/shadow_test" >/dev/null
 symptoms='lost node|marking missed|SIGSEGV|Segmentation'
-read -ra libraries <<<"$(pkg-config --libs check) $(runtime_libs)"
+# shellcheck source=tests/support/static_libs.sh
+. tests/support/static_libs.sh
+read -ra check <<<"$(pkg-config --libs check)"
 
 # The file's object takes the place of the archive's.
 build_with() {
     "${CC:-cc}" -std=c11 -O2 -w -D_GNU_SOURCE -I. -Iruntime/include -pthread -o "$scratch/mutant" \
         "$1" "$BUILD"/obj/{tests/stress/gc/shadow_test.o,test-support.a} \
-        "$BUILD"/obj/{runtime,formats}.a "${libraries[@]}"
+        "$BUILD"/obj/{runtime,formats}.a "${check[@]}" "${libraries[@]}"
 }
 
 # mutant WHAT FILE SED-SCRIPT

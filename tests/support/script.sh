@@ -34,9 +34,3 @@ expect_exit() {
     [ -z "$pattern" ] || grep -Eq -- "$pattern" "$scratch/err" ||
         fail "'$*' did not say '$pattern': $(cat "$scratch/err")"
 }
-
-# Prints the options that link what the runtime needs.
-runtime_libs() {
-    # shellcheck disable=SC2016 # for make to expand
-    make -s --eval 'print-runtime-libs: ; @echo $(RUNTIME_LIBS)' print-runtime-libs
-}
