@@ -24,6 +24,7 @@ struct download {
     struct output *output;
     uint8_t head[WIRE_HEADER_BYTES];
     uint64_t bytes;
+    int write_error;
     bool is_trace, is_readable;
 };
 
@@ -80,7 +81,8 @@ static bool take(void *state, const char *bytes, size_t size)
     if (missing)
         fwrite(download->head, 1, sizeof download->head, out);
     fwrite(bytes + used, 1, size - used, out);
-    return !ferror(out);
+    download->write_error = ferror(out) ? errno : 0;
+    return !download->write_error;
 }
 
 static bool refuse_status(const char *name, struct http_reply *reply, GError **error)
@@ -165,7 +167,9 @@ static bool conclude(struct download *download, struct http_reply *reply, GError
             !download->bytes                                     ? "nothing"
             : memchr(download->head, '<', sizeof download->head) ? "a web page"
                                                                  : "something else");
-    if (reply->outcome != HTTP_DONE && !ferror(output_stream(download->output)))
+    if (download->write_error)
+        return fail_errno(error, download->write_error, "write", download->path);
+    if (reply->outcome != HTTP_DONE)
         return keep_part(download, reply, error);
     if (!output_commit(download->output, error))
         return false;

@@ -58,6 +58,9 @@ refused 'cut short.*a.trace.partial'
 cmp "$trace.partial" "$scratch/go.trace"
 rm "$trace.partial"
 
+answer '200 OK' < <(cat "$scratch/go.trace" && head -c 100000 /dev/zero)
+expect_exit 2 'No space|disk is full' "$weft" record -o /dev/full "$address"
+
 # The retired format is named while it is still coming, and an interruption loses nothing.
 printf 'go 1.19 trace\0\0\0and more' >"$scratch/old"
 answer '200 OK' hang <"$scratch/old"
