@@ -13,8 +13,9 @@
 #include <sys/syscall.h>
 #include <time.h>
 
-/* Goroutines bring their own stacks. This is for the scheduler loop and for helper threads. */
-enum { THREAD_STACK_BYTES = 512 << 10 };
+/* Goroutines bring their own stacks, so the first is for the scheduler loop. A named thread may
+ * call libdw, which needs 150 KiB of what is left once thread-local storage has taken its part. */
+enum { THREAD_STACK_BYTES = 512 << 10, HELPER_STACK_BYTES = 4 << 20 };
 
 static _Atomic int own_threads;
 
@@ -55,7 +56,7 @@ bool os_thread_start(const char *name, void (*fn)(void *), void *arg)
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
     pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-    pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+    pthread_attr_setstacksize(&attributes, name ? HELPER_STACK_BYTES : THREAD_STACK_BYTES);
     pthread_t thread;
     pthread_sigmask(SIG_SETMASK, &blocked, &before);
     int error = pthread_create(&thread, &attributes, thread_main, start);
