@@ -1,9 +1,12 @@
 #include "analyzer/report/gnuplot.h"
 
-#include <gio/gio.h>
+#include <errno.h>
 #include <math.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "analyzer/base/error.h"
 
@@ -53,27 +56,62 @@ static void refuse_failure(GBytes *complaint, GError **error)
                  : "it drew nothing");
 }
 
-GBytes *gnuplot_run(GString *script, GError **error)
+static GBytes *contents_of(int file, GError **error)
 {
-    g_autoptr(GBytes) input = g_string_free_to_bytes(script);
-    if (!gnuplot_require(error))
+    g_autoptr(GMappedFile) mapped = g_mapped_file_new_from_fd(file, false, NULL);
+    if (!mapped)
+        fail_errno(error, ENOMEM, "read", "gnuplot's output");
+    return mapped ? g_mapped_file_get_bytes(mapped) : NULL;
+}
+
+/* Files in memory stand for gnuplot's three streams: unlike pipes they need no tending. */
+static GBytes *run_on_files(const GString *script, const int files[3], GError **error)
+{
+    for (ssize_t done = 0, more; done < (ssize_t)script->len; done += more) {
+        if ((more = pwrite(files[0], script->str + done, script->len - done, done)) < 0) {
+            fail_errno(error, errno, "write", "gnuplot's script");
+            return NULL;
+        }
+    }
+    GPid child;
+    int status = 0;
+    if (!g_spawn_async_with_fds(NULL, (char *[]){"gnuplot", "--default-settings", NULL}, NULL,
+                                G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
+                                    G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
+                                NULL, NULL, &child, files[0], files[1], files[2], error))
         return NULL;
-    g_autoptr(GSubprocess) child =
-        g_subprocess_new(G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_PIPE |
-                             G_SUBPROCESS_FLAGS_STDERR_PIPE,
-                         error, "gnuplot", "--default-settings", NULL);
-    if (!child)
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXFSZ) {
+        fail_errno(error, EFBIG, "write", "the plot");
         return NULL;
-    g_autoptr(GBytes) image = NULL;
-    g_autoptr(GBytes) complaint = NULL;
-    /* A gnuplot that gives up early must not take us with it. */
-    sighandler_t on_broken_pipe = signal(SIGPIPE, SIG_IGN);
-    bool talked = g_subprocess_communicate(child, input, NULL, &image, &complaint, NULL);
-    signal(SIGPIPE, on_broken_pipe);
-    if (talked && g_subprocess_get_successful(child) && g_bytes_get_size(image))
-        return g_steal_pointer(&image);
+    }
+    if (WIFSIGNALED(status)) {
+        fail(error, "gnuplot was killed (%s); check the limits that ulimit shows",
+             g_strsignal(WTERMSIG(status)));
+        return NULL;
+    }
+    if (status == 0 && lseek(files[1], 0, SEEK_END) > 0)
+        return contents_of(files[1], error);
+    g_autoptr(GBytes) complaint = contents_of(files[2], NULL);
     refuse_failure(complaint, error);
     return NULL;
+}
+
+GBytes *gnuplot_run(GString *script, GError **error)
+{
+    int files[3], made = 0;
+    while (made < 3 && (files[made] = memfd_create("gnuplot", MFD_CLOEXEC)) >= 0)
+        made++;
+    GBytes *image = NULL;
+    if (made < 3)
+        fail_errno(error, errno, "run", "gnuplot");
+    else if (gnuplot_require(error))
+        image = run_on_files(script, files, error);
+    while (made--)
+        close(files[made]);
+    g_string_free(script, true);
+    return image;
 }
 
 static struct unit choose_unit(const struct unit *units, double most)

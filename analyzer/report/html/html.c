@@ -1,6 +1,5 @@
 #include "analyzer/report/html/html.h"
 
-#include <signal.h>
 #include <string.h>
 
 #include "analyzer/analysis/groups.h"
@@ -40,31 +39,40 @@ static json_t *figure_json(const char *title, const char *caption, GBytes *svg)
     return json_pack("{ss ss so}", "title", title, "caption", caption, "svg", image);
 }
 
-/* Plots are drawn on other threads, which mostly wait for gnuplot. */
+enum { MAX_DRAWERS = 4 };
+
+/* Plots are drawn on other threads, if any can be had, which mostly wait for gnuplot. */
 struct drawing {
     const struct timeline *timeline;
-    GThreadPool *pool;
+    GThread *threads[MAX_DRAWERS];
+    _Atomic int next_kind;
     GBytes *images[PLOT_KINDS];
     GError *errors[PLOT_KINDS];
 };
 
-static void draw_plot(void *one_plus_kind, void *data)
+static void *draw_plots(void *data)
 {
     struct drawing *drawing = data;
-    int kind = GPOINTER_TO_INT(one_plus_kind) - 1;
-    drawing->images[kind] = plot_render(drawing->timeline, kind, PLOT_SVG, &drawing->errors[kind]);
+    for (int kind; (kind = drawing->next_kind++) < PLOT_KINDS;)
+        if (plot_available(drawing->timeline, kind))
+            drawing->images[kind] =
+                plot_render(drawing->timeline, kind, PLOT_SVG, &drawing->errors[kind]);
+    return NULL;
 }
 
 static void start_drawing(struct drawing *drawing, const struct timeline *timeline)
 {
-    /* plot_render saves and restores this, which is safe on several threads only if all agree. */
-    signal(SIGPIPE, SIG_IGN);
     *drawing = (struct drawing){.timeline = timeline};
-    drawing->pool =
-        g_thread_pool_new(draw_plot, drawing, (int)MIN(g_get_num_processors(), 4), false, NULL);
-    for (int kind = 0; kind < PLOT_KINDS; kind++)
-        if (plot_available(timeline, kind))
-            g_thread_pool_push(drawing->pool, GINT_TO_POINTER(1 + kind), NULL);
+    for (unsigned i = 0; i < MIN(g_get_num_processors(), MAX_DRAWERS); i++)
+        drawing->threads[i] = g_thread_try_new("weft-plots", draw_plots, drawing, NULL);
+}
+
+static void finish_drawing(struct drawing *drawing)
+{
+    draw_plots(drawing);
+    for (int i = 0; i < MAX_DRAWERS; i++)
+        if (drawing->threads[i])
+            g_thread_join(drawing->threads[i]);
 }
 
 /* The page is worth having without its plots. */
@@ -79,7 +87,7 @@ static void add_pictures(json_t *data, struct drawing *drawing, const struct gc_
             figure_json("Memory against CPU", "What each setting would cost.", svg));
     json_object_set_new(data, "tuning", tuning_json(tuning, NULL));
 
-    g_thread_pool_free(drawing->pool, false, true);
+    finish_drawing(drawing);
     json_t *plots = json_array();
     for (int kind = 0; kind < PLOT_KINDS; kind++) {
         if (drawing->images[kind])
