@@ -1,6 +1,6 @@
-CLI_PACKAGES := glib-2.0 gio-2.0 jansson libzstd zlib libprotobuf-c libdw
+CLI_PACKAGES := glib-2.0 jansson libzstd zlib libprotobuf-c libdw
 CLI_LIBS      = $(call pkg_libs,$(CLI_PACKAGES)) -lm
-CLI_MAIN     := $(wildcard analyzer/cli/main.c)
+CLI_MAIN     := analyzer/cli/main.c analyzer/cli/memory.c
 CLI          := $(BUILD)/bin/weft
 
 ANALYZER_OBJECTS := $(call objects,$(filter-out $(CLI_MAIN),$(call sources,analyzer)))
@@ -15,11 +15,15 @@ $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 # libcurl is loaded on demand, so only its header is needed.
 $(BUILD)/obj/analyzer/record/http.o: PACKAGES += libcurl
 
-$(CLI): $(call objects,$(CLI_MAIN)) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
+# A sanitizer brings an allocator of its own.
+$(BUILD)/obj/analyzer/cli/memory.o: EXTRA_CFLAGS += -fno-lto
+CLI_OBJECTS := $(call objects,$(filter-out $(if $(SANITIZE),%/memory.c),$(CLI_MAIN)))
+
+$(CLI): $(CLI_OBJECTS) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
 	$(call announce,link)
 	$(Q)$(LINK) $(CLI_LIBS)
 
-PRODUCTS += $(if $(CLI_MAIN),$(CLI))
+PRODUCTS += $(CLI)
 
 # The report page carries its own copy of d3, version 5.
 D3         ?= /usr/share/nodejs/d3/dist/d3.min.js

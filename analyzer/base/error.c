@@ -1,7 +1,9 @@
 #include "analyzer/base/error.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "analyzer/base/text.h"
 
@@ -26,6 +28,9 @@ static const char *remedy_for(int code)
     case EPERM:
     case EROFS:
         return "check its permissions or choose another path";
+    case ENOMEM:
+    case EMFILE:
+        return "raise the limits that ulimit shows";
     case EISDIR:
         return "name a file";
     case ENOENT:
@@ -38,7 +43,10 @@ static const char *remedy_for(int code)
 
 bool fail_errno(GError **error, int code, const char *verb, const char *path)
 {
-    return fail(error, "cannot %s %s: %s; %s", verb, path, g_strerror(code), remedy_for(code));
+    fail(error, "cannot %s %s: %s; %s", verb, path, g_strerror(code), remedy_for(code));
+    if (error && code == EPIPE && g_str_equal(path, "standard output"))
+        (*error)->code = ERROR_NO_READER;
+    return false;
 }
 
 G_GNUC_PRINTF(2, 0) static void say(const char *prefix, const char *format, va_list args)
@@ -62,4 +70,27 @@ void notice(const char *format, ...)
     va_start(args, format);
     say("", format, args);
     va_end(args);
+}
+
+static struct {
+    void (*run)(void *state);
+    void *state;
+} rescues[RESCUE_KINDS];
+
+void on_giving_up(enum rescue_kind kind, void (*rescue)(void *state), void *state)
+{
+    rescues[kind].state = state;
+    rescues[kind].run = rescue;
+}
+
+void give_up(const char *message)
+{
+    static atomic_flag begun = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&begun))
+        pause();
+    fprintf(stderr, "weft: %s\n", message);
+    for (int kind = 0; kind < RESCUE_KINDS; kind++)
+        if (rescues[kind].run)
+            rescues[kind].run(rescues[kind].state);
+    _exit(2);
 }

@@ -48,11 +48,17 @@ static bool is_input(const struct stat *file)
     return false;
 }
 
-static void discard_and_die(int signal_number)
+static void discard_all(void *unused)
 {
+    (void)unused;
     for (struct output *output = open_outputs; output; output = output->next)
         if (output->temporary)
             unlink(output->temporary);
+}
+
+static void discard_and_die(int signal_number)
+{
+    discard_all(NULL);
     raise(signal_number);
 }
 
@@ -79,6 +85,7 @@ static FILE *open_temporary(struct output *output, enum output_kind kind, const 
     g_autofree char *folder = g_path_get_dirname(output->target);
     g_autofree char *temporary = g_build_filename(folder, ".weft-XXXXXX", NULL);
     discard_on_signals();
+    on_giving_up(RESCUE_OUTPUTS, discard_all, NULL);
     int mode = kind == OUTPUT_PRIVATE ? 0600 : old ? (int)old->st_mode & 0777 : 0666;
     int fd = g_mkstemp_full(temporary, O_RDWR | O_CLOEXEC, mode);
     if (fd < 0)

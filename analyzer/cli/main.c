@@ -75,6 +75,8 @@ int main(int argc, char **argv)
     g_autoptr(GError) error = NULL;
     if (dispatch(argv + 1, &status, &error) && flush_results(&error))
         return status;
+    if (error->code == ERROR_NO_READER)
+        return status;
     notice("%s", error->message);
     return EXIT_UNUSABLE;
 }

@@ -9,6 +9,15 @@
 #include "analyzer/base/units.h"
 #include "tracer/store.h"
 
+/* What was written of a stream is kept. A ring still holds everything, for another try. */
+static void rescue(void *state)
+{
+    struct capture *capture = state;
+    if (capture->recording.geometry.cap)
+        capture->file.whole = 0;
+    trace_file_close(&capture->file);
+}
+
 bool capture_open(struct capture *capture, const char *output, GError **error)
 {
     *capture = (struct capture){.name = output};
@@ -21,6 +30,7 @@ bool capture_open(struct capture *capture, const char *output, GError **error)
     }
     if (code)
         return fail_errno(error, code, "write", output);
+    on_giving_up(RESCUE_CAPTURE, rescue, capture);
     if (!isatty(capture->file.fd))
         return true;
     capture_close(capture);
@@ -95,6 +105,7 @@ bool capture_finish(struct capture *capture, GError **error)
 
 void capture_close(struct capture *capture)
 {
+    on_giving_up(RESCUE_CAPTURE, NULL, NULL);
     capture->file.whole = 0;
     trace_file_close(&capture->file);
     finisher_close(capture->finisher);

@@ -1,6 +1,7 @@
 #include "analyzer/record/program.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -142,6 +143,16 @@ static bool run(struct session *session, char **argv, int *status, GError **erro
     return false;
 }
 
+static void rescue_ring(void *state)
+{
+    const struct session *session = state;
+    const struct recording_header *header = session->capture.recording.header;
+    if (session->ring.path && header && header->pid)
+        fprintf(stderr, "weft: run 'weft recover' on %s\n", session->ring.path);
+    else if (session->ring.path)
+        unlink(session->ring.path);
+}
+
 bool record_program(char **argv, const struct record_options *options, int *status, GError **error)
 {
     struct session session = {.options = options, .ring.fd = -1};
@@ -151,7 +162,9 @@ bool record_program(char **argv, const struct record_options *options, int *stat
                     options->output);
     if (!read_options(&session, error) || !capture_open(&session.capture, options->output, error))
         return false;
+    on_giving_up(RESCUE_RING, rescue_ring, &session);
     bool done = run(&session, argv, status, error);
+    on_giving_up(RESCUE_RING, NULL, NULL);
     ring_file_close(&session.ring, true);
     capture_close(&session.capture);
     if (!done && *status) {
