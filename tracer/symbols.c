@@ -34,7 +34,8 @@ struct symbols {
     char *tree; /* the folder that libweft was built in; null if that is unknown */
     bool sought_tree;
     struct loaded *modules;
-    void *sites; /* a tsearch tree */
+    void *sites;           /* a tsearch tree */
+    struct symbol unnamed; /* stands for a frame that there was no memory to name */
 };
 
 uint64_t symbols_landmark(void)
@@ -46,7 +47,8 @@ struct symbols *symbols_open(int pid, uint64_t landmark)
 {
     struct symbols *symbols = calloc(1, sizeof *symbols);
     if (symbols)
-        *symbols = (struct symbols){.pid = pid, .landmark = landmark};
+        *symbols = (struct symbols){
+            .pid = pid, .landmark = landmark, .unnamed = {1, "<out of memory>", "?"}};
     return symbols;
 }
 
@@ -276,6 +278,8 @@ size_t symbols_expand(struct symbols *symbols, unsigned flags, const uint64_t *p
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         struct site *site = find_site(symbols, pcs[i]);
+        if (!site && total < MAX_EXPANDED)
+            all[total++] = &symbols->unnamed;
         for (size_t j = 0; site && j < site->count && total < MAX_EXPANDED; j++)
             all[total++] = &site->frames[j];
     }

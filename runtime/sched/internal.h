@@ -140,6 +140,7 @@ int64_t sched_next_timer(void);
 struct m *m_adopt_thread(uint32_t requests);
 void m_abandon_thread(struct m *m);
 void threads_want_spare(void);
+void threads_add_waiting(int delta); /* in sched_switch_pinned */
 weft_status threads_start(void);
 void threads_serve(void);
 void threads_want_housekeeping(void);

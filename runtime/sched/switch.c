@@ -46,7 +46,10 @@ struct m *sched_switch(struct m *m)
 
 void sched_switch_pinned(struct m *m)
 {
+    int own = !m_is_asked(m, M_FOREIGN);
+    threads_add_waiting(own);
     pinned_wait(m);
+    threads_add_waiting(-own);
 }
 
 static inline void make_runnable(struct m *m, struct g *g)

@@ -11,7 +11,7 @@ static const int64_t RELEASE_PERIOD = 5 * (int64_t)SECOND;
 static struct {
     struct note note;
     _Atomic bool wanted, housekeeping_wanted;
-    _Atomic int count, starting, limit;
+    _Atomic int count, starting, waiting, limit;
 
     struct lock lock;
     struct m *unused; /* linked by idle_next */
@@ -113,6 +113,11 @@ void threads_want_spare(void)
     }
 }
 
+void threads_add_waiting(int delta)
+{
+    threads.waiting += delta;
+}
+
 weft_status threads_start(void)
 {
     if (!start_thread())
@@ -129,6 +134,9 @@ static int64_t keep_spare(int64_t now)
         return NEVER;
     if (start_thread())
         return NEVER;
+    /* Only an allocation that found no memory waits so, and for a collector that needs a thread. */
+    if (threads.count && threads.waiting == threads.count && sched.idle_p_count == sched.procs)
+        fatal("out of memory, and the system refuses a thread to collect garbage with");
     store_relaxed(&threads.wanted, true);
     return now + RETRY_AFTER_REFUSAL;
 }

@@ -1,5 +1,6 @@
 #include "runtime/trace/recorder.h"
 
+#include "runtime/base/print.h"
 #include "runtime/sched/internal.h"
 #include "runtime/trace/events.h"
 #include "runtime/trace/flusher.h"
@@ -123,17 +124,24 @@ bool recorder_attach(const char *path)
 {
     lock();
     int fd = recorder.users ? -1 : open(path, O_RDWR | O_CLOEXEC);
-    if (fd >= 0 && recording_open(&tracer.recording, fd, true) == 0) {
+    weft_status status = recorder.users ? WEFT_WRONG_STATE
+                         : fd < 0       ? errno
+                                        : recording_open(&tracer.recording, fd, true);
+    if (status == WEFT_OK) {
         clock_prepare();
         recorder.file.fd = fd;
         if (recording_claim(&tracer.recording, fd) != 0)
             discard();
-        else if (start() == WEFT_OK)
+        else if ((status = start()) == WEFT_OK)
             recorder.attached = ++recorder.users;
     } else if (fd >= 0) {
         close(fd);
     }
     unlock();
+    /* Other failures mean that the recording is another process's, or is over. */
+    if (status == ENOMEM || status == EMFILE || status == WEFT_NO_MEMORY ||
+        status == WEFT_NO_THREADS)
+        print_error("weft: cannot record this program: %s\n", weft_status_text(status));
     return recorder.attached;
 }
 
