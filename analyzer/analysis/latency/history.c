@@ -28,6 +28,7 @@ HOT struct step *push(struct history *history, struct kept *kept)
 {
     history->newest += 1 + (history->newest == UINT32_MAX);
     kept->latest = history->newest;
+    __builtin_prefetch(&history->steps[(history->newest + 16) & (history->capacity - 1)], 1);
     return &history->steps[history->newest & (history->capacity - 1)];
 }
 

@@ -30,7 +30,7 @@ struct kept {
     /* The wait that is taken for its idle one: the outermost that it has been seen in. */
     uint32_t idle_place, idle_rank;
     stack_id idle_stack;
-    bool idles_on_socket, in_turn;
+    bool idles_on_socket, is_idle;
     enum g_state just_left; /* how it was idle, until it waits for anything again; then G_RUNNING */
     int64_t turn_begin;
 };
@@ -161,26 +161,26 @@ static void enter_wait(struct finder *finder, struct kept *kept, const struct go
     const struct place *place = places_get(&finder->work.history->places, wait->stack);
     uint32_t rank = idle_rank(wait->why, place);
     if (rank && (!kept->idle_rank || rank < kept->idle_rank)) {
-        *kept = (struct kept){kept->last_task_end, place->id, rank, wait->stack,
-                              .idles_on_socket = wait->why == WHY_NETWORK};
+        *kept = (struct kept){kept->last_task_end,
+                              place->id,
+                              rank,
+                              wait->stack,
+                              .idles_on_socket = wait->why == WHY_NETWORK,
+                              .is_idle = true};
         return;
     }
-    bool is_idle = place->id == kept->idle_place;
     bool same_wait = kept->just_left != G_RUNNING && kept->just_left != wait->state;
     kept->just_left = G_RUNNING;
-    if (!is_idle || !kept->in_turn || (same_wait && wait->state == G_SYSCALL))
+    if (place->id != kept->idle_place || (same_wait && wait->state == G_SYSCALL))
         return;
-    kept->in_turn = false;
+    kept->is_idle = true;
     if (!same_wait)
         end_turn(finder, kept, g);
 }
 
-static void leave_wait(struct finder *finder, struct kept *kept, const struct interval *wait)
+static void begin_turn(struct kept *kept, const struct interval *wait)
 {
-    if (kept->in_turn ||
-        places_get(&finder->work.history->places, wait->stack)->id != kept->idle_place)
-        return;
-    kept->in_turn = true;
+    kept->is_idle = false;
     kept->just_left = wait->state;
     kept->turn_begin = wait->end;
 }
@@ -257,8 +257,8 @@ static void on_interval(void *self, const struct interval *ended)
             enter_wait(finder, kept, g);
         return;
     }
-    if (ended->state != G_RUNNABLE)
-        leave_wait(finder, kept, ended);
+    if (kept->is_idle)
+        begin_turn(kept, ended);
     if (ended->end - ended->begin >= SHORTEST_WAIT_NS)
         count_wait(finder, ended);
 }
