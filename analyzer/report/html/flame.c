@@ -21,9 +21,9 @@ static GArray *grow_tree(const struct profile *profile)
         struct stack stack = symbols_stack(profile->symbols, sample->stack);
         guint at = 0;
         g_array_index(nodes, struct node, 0).ns += sample->amount;
-        for (size_t depth = stack.depth; depth > 0; depth--) {
-            struct node child = {symbols_frame(profile->symbols, stack.frames[depth - 1])->function,
-                                 at, 0};
+        for (size_t depth = MAX(stack.depth, 1); depth > 0; depth--) {
+            frame_id frame = stack.depth ? stack.frames[depth - 1] : 0;
+            struct node child = {symbols_frame(profile->symbols, frame)->function, at, 0};
             uint64_t key = (uint64_t)at << 32 | child.function;
             if (!idmap_get(&children, key)) {
                 idmap_put(&children, key, nodes->len);

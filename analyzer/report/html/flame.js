@@ -18,7 +18,8 @@ function drawFlames(flames) {
 
   function draw() {
     const x = d3.scaleLinear().domain([top.x0, top.x1]).range([0, 100]).clamp(true);
-    const nodes = [...top.ancestors().slice(1), ...top.descendants()].filter(n => x(n.x1) - x(n.x0) > 0.15);
+    const nodes = [...top.ancestors().slice(1), ...top.descendants()]
+      .filter(node => x(node.x1) - x(node.x0) > 200 / box.node().clientWidth);
     const note = node => d3.select('#flame-note').text(label(node));
     box.style('height', ROW * (1 + d3.max(nodes, node => node.depth)) + 'px')
       .selectAll('button').data(nodes).join('button')

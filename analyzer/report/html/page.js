@@ -28,7 +28,7 @@ function showFindings(section) {
   const tiles = add(section, 'dl.tiles'), { gc, goroutines, sched } = summary;
   for (const [title, value, show] of [
     ['Latency p99', explain?.unit?.latency_ns.p99, duration],
-    ['Scheduling delay p99', sched.latency_ns.p99, duration],
+    ['Wait for a P, p99', sched.latency_ns.p99, duration],
     ['Longest GC pause', gc.stw_max_ns, duration],
     ['GC cycles', gc.cycles, count],
     ['Peak heap', gc.heap_max_bytes, bytes],
