@@ -51,13 +51,14 @@ static bool reserve(struct loader *loader, struct generation *generation, size_t
     if (needed + loader->frame_bytes > MAX_GENERATION_BYTES) {
         loader->faults->past_limit = "a generation of more than 1 GiB";
     } else if (needed > generation->capacity) {
-        uint8_t *bytes = realloc(generation->bytes, needed + needed / 4);
+        size_t capacity = MAX(needed + needed / 4, READ_BYTES);
+        uint8_t *bytes = realloc(generation->bytes, capacity);
         if (!bytes) {
             loader->faults->past_limit = "a generation too large for the memory that weft may use";
             return false;
         }
         generation->bytes = bytes;
-        generation->capacity = needed + needed / 4;
+        generation->capacity = capacity;
     }
     return !loader->faults->past_limit;
 }
@@ -298,11 +299,20 @@ static void finish_generation(struct loader *loader, struct generation *generati
     loader->last_ticks = generation->first_ticks;
 }
 
+static void drop_lists(struct generation *generation)
+{
+    g_clear_pointer(&generation->extras, g_byte_array_unref);
+    g_clear_pointer(&generation->batches, g_array_unref);
+    g_clear_pointer(&generation->samples, g_array_unref);
+    g_clear_pointer(&generation->strings, g_byte_array_unref);
+    g_clear_pointer(&generation->stacks, g_byte_array_unref);
+}
+
 static bool begin_generation(struct loader *loader, struct generation *generation)
 {
-    uint8_t *bytes = g_steal_pointer(&generation->bytes);
+    uint8_t *bytes = generation->bytes;
     size_t capacity = generation->capacity;
-    generation_clear(generation);
+    drop_lists(generation);
     *generation = (struct generation){
         .bytes = bytes,
         .capacity = capacity,
@@ -358,10 +368,6 @@ void loader_clear(struct loader *loader)
 
 void generation_clear(struct generation *generation)
 {
-    g_clear_pointer(&generation->bytes, g_free);
-    g_clear_pointer(&generation->extras, g_byte_array_unref);
-    g_clear_pointer(&generation->batches, g_array_unref);
-    g_clear_pointer(&generation->samples, g_array_unref);
-    g_clear_pointer(&generation->strings, g_byte_array_unref);
-    g_clear_pointer(&generation->stacks, g_byte_array_unref);
+    free(generation->bytes);
+    drop_lists(generation);
 }
