@@ -83,11 +83,18 @@ INTERPOSER sighandler_t __sysv_signal(int number, sighandler_t handler)
     return set_handler(HIDDEN_CALL(sysv_signal), number, handler);
 }
 
+/* It blocks every signal while it delivers one, and must not be overruled. Its mask, unlike one
+ * from sigfillset, has the signals that libc keeps for itself. */
+static bool is_race_detectors(const sigset_t *mask)
+{
+    return race_detector.sigaction && sigismember(mask, __SIGRTMIN) == 1;
+}
+
 static int set_mask(__typeof__(sigprocmask) *set, int how, const sigset_t *mask, sigset_t *old)
 {
     const struct m *m = current_m();
     if (!mask || how == SIG_UNBLOCK || !m || load_relaxed(&m->in_runtime) ||
-        load_relaxed(&m->requests) & M_FOREIGN)
+        load_relaxed(&m->requests) & M_FOREIGN || is_race_detectors(mask))
         return set(how, mask, old);
     sigset_t allowed = *mask;
     sigdelset(&allowed, SIGURG);
