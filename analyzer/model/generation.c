@@ -51,8 +51,8 @@ static bool reserve(struct loader *loader, struct generation *generation, size_t
     if (needed + loader->frame_bytes > MAX_GENERATION_BYTES) {
         loader->faults->past_limit = "a generation of more than 1 GiB";
     } else if (needed > generation->capacity) {
-        size_t capacity = MAX(needed + needed / 4, READ_BYTES);
-        uint8_t *bytes = realloc(generation->bytes, capacity);
+        size_t capacity = needed + needed / 4;
+        uint8_t *bytes = reallocarray(generation->bytes, capacity, sizeof *bytes);
         if (!bytes) {
             loader->faults->past_limit = "a generation too large for the memory that weft may use";
             return false;
