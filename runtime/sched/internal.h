@@ -18,8 +18,10 @@ enum {
     TIMER_PERIOD = 16,
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): it declares the name
 #define FOR_EACH_P(p) \
     for (struct p *p = sched.ps, *p##_end = p + load_acquire(&sched.p_count); p < p##_end; p++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 static inline bool m_is_asked(const struct m *m, uint32_t requests)
 {
