@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # gdb, the sanitizers and valgrind on programs that link the ordinary library.
 . tests/support/script.sh
+. tests/support/static_libs.sh
 mistakes=$BUILD/tests/programs/mistakes
 
 expect_gdb() {
@@ -26,7 +27,7 @@ build() {
     # shellcheck disable=SC2046 # one word for each flag
     "$@" -g -O1 -D_GNU_SOURCE -I. -Iruntime/include -o "$scratch/program" "$source" \
         $([[ $source != *_test.c ]] || echo tests/support/test.c) "$BUILD"/obj/{runtime,formats}.a \
-        $(pkg-config --libs check libzstd libdw libunwind-generic) -lm
+        $(pkg-config --libs check) "${libraries[@]}"
 }
 
 for compiler in gcc clang; do
