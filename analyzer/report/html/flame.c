@@ -51,7 +51,7 @@ json_t *flame_json(const struct profile *profile)
     int64_t too_thin =
         nodes->len > MOST_NODES ? g_array_index(by_weight, struct node, MOST_NODES).ns : 0;
 
-    g_autofree json_t **made = g_new0(json_t *, nodes->len);
+    json_t **made = g_new0(json_t *, nodes->len);
     made[0] = json_pack("[sI]", "all", (json_int_t)g_array_index(nodes, struct node, 0).ns);
     for (guint i = 1; i < nodes->len; i++) {
         struct node node = g_array_index(nodes, struct node, i);
@@ -61,5 +61,7 @@ json_t *flame_json(const struct profile *profile)
                             (json_int_t)node.ns);
         json_array_append_new(made[node.parent], made[i]);
     }
-    return made[0];
+    json_t *root = made[0];
+    g_free(made);
+    return root;
 }
