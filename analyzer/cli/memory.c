@@ -26,22 +26,22 @@ void *malloc(size_t size)
     return checked(next(size), size);
 }
 
-void *calloc(size_t count, size_t size)
+void *calloc(size_t nmemb, size_t size)
 {
     NEXT(calloc);
-    return checked(next(count, size), count && size);
+    return checked(next(nmemb, size), nmemb && size);
 }
 
-void *realloc(void *old, size_t size)
+void *realloc(void *ptr, size_t size)
 {
     NEXT(realloc);
-    return checked(next(old, size), size);
+    return checked(next(ptr, size), size);
 }
 
-int posix_memalign(void **memory, size_t alignment, size_t size)
+int posix_memalign(void **memptr, size_t alignment, size_t size)
 {
     NEXT(posix_memalign);
-    int code = next(memory, alignment, size);
+    int code = next(memptr, alignment, size);
     if (code == ENOMEM)
         checked(NULL, size);
     return code;
