@@ -103,8 +103,13 @@ static void tour(void *unused)
         CHECK(weft_trace_start(path));
     if (strcmp(mode, "ring") == 0)
         CHECK(weft_ring_start(&(weft_ring_options){.bytes = 4 << 20}));
+    weft_context *task = MADE(weft_task_begin(NULL, "tour"));
+    weft_region region = weft_region_begin(task, "fan out");
     fan_out();
+    weft_region_end(region);
+    weft_logf(task, "sum", "%ld", sum);
     use_pipe_and_timer();
+    weft_task_end(task);
     if (strcmp(mode, "trace") == 0)
         CHECK(weft_trace_stop());
     if (strcmp(mode, "ring") == 0)
