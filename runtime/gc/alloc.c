@@ -48,7 +48,7 @@ void gc_set_sampler(const struct alloc_sampler *new_sampler)
 
 static struct span *span_make(struct m *m, struct pool *pool, size_t pages, size_t *dirty_bytes)
 {
-    struct span *span = pages_take(pages, pace_has_room_for_huge_page(), dirty_bytes);
+    struct span *span = pages_take(pages, dirty_bytes);
     if (!span)
         return NULL;
     pace_pages_taken(m, pages);
@@ -121,7 +121,7 @@ static void *take_small(struct m *m, struct pool *pool)
     if (!allocator->runs) {
         if (!(allocator->runs = os_map(MAX_POOLS * sizeof(struct run))))
             return NULL;
-        os_use_huge_pages(allocator->runs, MAX_POOLS * sizeof(struct run), false);
+        os_refuse_huge_pages(allocator->runs, MAX_POOLS * sizeof(struct run));
     }
     while (allocator->run_count <= pool->id)
         allocator->runs[allocator->run_count++] = (struct run){0};

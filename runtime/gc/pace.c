@@ -16,7 +16,6 @@
 #include "runtime/gc/pages.h"
 #include "runtime/gc/sweep.h"
 #include "runtime/os/os.h"
-#include "runtime/os/reserve.h"
 #include "runtime/sched/stack.h"
 #include "runtime/trace/hooks.h"
 
@@ -259,12 +258,6 @@ static uint64_t resident_bytes(void)
 static uint64_t resident_target(void)
 {
     return load_relaxed(&pace.limit) / 50 * 49;
-}
-
-bool pace_has_room_for_huge_page(void)
-{
-    return load_relaxed(&pace.limit) == PACER_OFF ||
-           resident_bytes() + 2 * (uint64_t)OS_HUGE_PAGE < resident_target();
 }
 
 uint64_t pace_bytes_over_limit(void)

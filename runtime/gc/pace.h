@@ -21,7 +21,6 @@ void pace_end_marking(struct m *m, struct cycle_report *report);
 /* Takes a new estimate of the stacks' memory, which is too slow for a pause. */
 void pace_measure_stacks(void);
 
-bool pace_has_room_for_huge_page(void);
 void pace_pages_taken(struct m *m, size_t count);
 
 /* How far the runtime's resident memory is above what the limit should leave it. */

@@ -1,9 +1,8 @@
-/* Pages are taken first-fit and released from the top, so the heap stays dense at its low end,
- * where huge pages serve it well.
+/* Pages are taken first-fit and released from the top, so the heap stays dense at its low end.
  *
- * A chunk, the size of a huge page, is advised to be one when it is first needed and no part of it
- * is resident. The advice is withdrawn before any part is released, or the kernel would in time
- * fill the hole again. */
+ * The heap refuses huge pages. They make allocation a few percent faster, but the first touch of
+ * one takes from 0.2 to 4 ms, which no signal can cut short: a request waits that long, and so does
+ * every P if a pause begins meanwhile. */
 #include "runtime/gc/pages.h"
 
 #include "runtime/arch/arch.h"
@@ -14,9 +13,8 @@
 #include "runtime/os/reserve.h"
 
 enum {
-    CHUNK_PAGES = OS_HUGE_PAGE / HEAP_PAGE,
-    SMALL_HEAP_PAGES = 2 * CHUNK_PAGES, /* these never use huge pages */
-    COMMIT_PAGES = 4 * CHUNK_PAGES,     /* whose entries fill whole pages of each table */
+    COMMIT_PAGES = (8 << 20) / HEAP_PAGE, /* whose entries fill whole pages of each table */
+    RELEASE_PAGES = (2 << 20) / HEAP_PAGE,
     HINTS = 32,
     TABLE_BLOCK = 256 << 10,
 };
@@ -112,30 +110,7 @@ static size_t pages_to_last_resident(size_t from, size_t end)
     return last - from;
 }
 
-static bool chunk_is_absent(size_t first)
-{
-    return bits_find(pages.resident, first, first + CHUNK_PAGES, true) == first + CHUNK_PAGES;
-}
-
-/* Advises huge pages for the chunks around [from, end), but for one at either end that is partly
- * resident, and counts them as resident. */
-static void use_huge_pages(size_t from, size_t end)
-{
-    from = max_u64(from / CHUNK_PAGES * CHUNK_PAGES, SMALL_HEAP_PAGES);
-    end = round_up(end, CHUNK_PAGES);
-    if (from < end && !chunk_is_absent(from))
-        from += CHUNK_PAGES;
-    if (from < end && !chunk_is_absent(end - CHUNK_PAGES))
-        end -= CHUNK_PAGES;
-    if (from >= end)
-        return;
-    os_use_huge_pages(arena.base + from * HEAP_PAGE, (end - from) * HEAP_PAGE, true);
-    add_owned(&page_counts.resident, bits_fill(pages.resident, from, end, true));
-    store_relaxed(&page_counts.ever_used, max_u64(load_relaxed(&page_counts.ever_used), end));
-    pages.release_below = max_u64(pages.release_below, end);
-}
-
-struct span *pages_take(size_t count, bool prefer_huge, size_t *dirty_bytes)
+struct span *pages_take(size_t count, size_t *dirty_bytes)
 {
     lock_acquire(&pages.lock);
     size_t from = pages.reserved || reserve() ? find_row(count) : 0, end = from + count;
@@ -144,8 +119,6 @@ struct span *pages_take(size_t count, bool prefer_huge, size_t *dirty_bytes)
         return NULL;
     }
     *dirty_bytes = pages_to_last_resident(from, end) * HEAP_PAGE;
-    if (prefer_huge && bits_find(pages.resident, from, end, false) < end)
-        use_huge_pages(from, end);
     add_owned(&page_counts.resident, bits_fill(pages.resident, from, end, true));
     add_owned(&page_counts.used, bits_fill(pages.used, from, end, true));
     store_relaxed(&page_counts.ever_used, max_u64(load_relaxed(&page_counts.ever_used), end));
@@ -213,8 +186,7 @@ size_t pages_release(size_t most)
 {
     lock_acquire(&pages.lock);
     size_t end = releasable_end(), from = end;
-    size_t chunk = excess(end, 1) / CHUNK_PAGES * CHUNK_PAGES;
-    while (from > chunk && end - from < most && is_releasable(from - 1))
+    while (from && end - from < min_u64(most, RELEASE_PAGES) && is_releasable(from - 1))
         from--;
     pages.release_below = from;
     if (from == end) {
@@ -225,7 +197,6 @@ size_t pages_release(size_t most)
     bits_fill(pages.used, from, end, true);
     lock_release(&pages.lock);
 
-    os_use_huge_pages(arena.base + chunk * HEAP_PAGE, OS_HUGE_PAGE, false);
     os_release(arena.base + from * HEAP_PAGE, (end - from) * HEAP_PAGE);
     char *spans = (char *)round_up((uintptr_t)&arena.spans[from], ARCH_PAGE);
     size_t span_bytes = excess((uintptr_t)&arena.spans[end], (uintptr_t)spans);

@@ -12,14 +12,14 @@ extern HIDDEN struct page_counts page_counts;
 
 /* Returns a span with its `start` and `pages` set and all else zero, or null. Only its first
  * `*dirty_bytes` need zeroing. Nothing can look it up before pages_publish. */
-struct span *pages_take(size_t count, bool prefer_huge, size_t *dirty_bytes);
+struct span *pages_take(size_t count, size_t *dirty_bytes);
 void pages_publish(struct span *span);
 void pages_free(struct span *span);
 
 /* Whether so many bytes could fit even in an empty heap. */
 bool pages_could_hold(size_t bytes);
 
-/* Gives the system back some free pages, at most `most` or a huge page's worth, and says how many.
+/* Gives the system back some free pages, at most `most` or 2 MiB, and says how many.
  */
 size_t pages_release(size_t most);
 

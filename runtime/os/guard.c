@@ -3,6 +3,7 @@
 #include "runtime/arch/arch.h"
 #include "runtime/base/settings.h"
 #include "runtime/os/os.h"
+#include "runtime/os/reserve.h"
 
 #include <fcntl.h>
 #include <linux/userfaultfd.h>
@@ -71,7 +72,7 @@ weft_status guard_map(size_t bytes, size_t stacks, char **memory, enum guard_kin
     *memory = os_map(bytes);
     if (!*memory)
         return WEFT_NO_MEMORY;
-    OS_CALL(SYS_madvise, *memory, bytes, MADV_NOHUGEPAGE);
+    os_refuse_huge_pages(*memory, bytes);
     *kind = choose_kind(*memory, bytes, stacks);
     if (*kind == GUARD_NONE && !guards.unguarded_allowed) {
         os_unmap(*memory, bytes);

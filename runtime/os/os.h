@@ -54,6 +54,10 @@ int os_process_thread_count(void);
 
 int os_thread_id(void);
 
+/* Where the kernel keeps the number of the CPU on which the calling thread last ran, for as long as
+ * the thread lives. Without restartable sequences it holds the same value for every thread. */
+const volatile uint32_t *os_cpu_location(void);
+
 /* The text of a stat file in /proc from the given field on, counted as proc(5) does; or null. */
 const char *os_stat_field(const char *path, int field, char *text, size_t size);
 

@@ -26,7 +26,7 @@ void *os_reserve(size_t bytes)
                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (address < 0)
         return NULL;
-    os_use_huge_pages((void *)address, bytes + OS_HUGE_PAGE, false);
+    os_refuse_huge_pages((void *)address, bytes + OS_HUGE_PAGE);
     return (void *)((address + OS_HUGE_PAGE - 1) & -(long)OS_HUGE_PAGE);
 }
 
@@ -35,10 +35,9 @@ bool os_commit(void *memory, size_t bytes)
     return !os_syscall(SYS_mprotect, (long)memory, (long)bytes, PROT_READ | PROT_WRITE, 0, 0, 0);
 }
 
-void os_use_huge_pages(void *memory, size_t bytes, bool use)
+void os_refuse_huge_pages(void *memory, size_t bytes)
 {
-    int advice = use ? MADV_HUGEPAGE : MADV_NOHUGEPAGE;
-    os_syscall(SYS_madvise, (long)memory, (long)bytes, advice, 0, 0, 0);
+    OS_CALL(SYS_madvise, memory, bytes, MADV_NOHUGEPAGE);
 }
 
 int64_t os_wall_time(void)

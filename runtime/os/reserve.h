@@ -14,7 +14,7 @@ size_t os_reservable_bytes(void);
 void *os_reserve(size_t bytes);
 bool os_commit(void *memory, size_t bytes);
 
-void os_use_huge_pages(void *memory, size_t bytes, bool use);
+void os_refuse_huge_pages(void *memory, size_t bytes);
 
 /* Nanoseconds since 1970. */
 int64_t os_wall_time(void);

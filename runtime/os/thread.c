@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/rseq.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -102,6 +103,11 @@ int os_thread_clock(int thread)
     /* How the kernel numbers a thread's clock; pthread_getcpuclockid would read freed memory if the
      * thread had gone. */
     return (clockid_t)(~(unsigned)thread << 3 | 6);
+}
+
+const volatile uint32_t *os_cpu_location(void)
+{
+    return &((struct rseq *)((char *)__builtin_thread_pointer() + __rseq_offset))->cpu_id;
 }
 
 int64_t os_thread_cpu_time(int thread)

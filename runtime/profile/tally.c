@@ -81,7 +81,7 @@ bool tally_prepare(struct tally *tally)
     struct tally_memory *memory = os_map(TALLY_BYTES), *none = NULL;
     if (!memory)
         return false;
-    os_use_huge_pages(memory, TALLY_BYTES, false);
+    os_refuse_huge_pages(memory, TALLY_BYTES);
     find_or_make(memory, &overflow);
     if (!atomic_compare_exchange_strong(&tally->memory, &none, memory))
         os_unmap(memory, TALLY_BYTES);

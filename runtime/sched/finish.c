@@ -15,6 +15,7 @@ enum { STRAGGLER_PATIENCE = 100 * MILLISECOND };
 static struct {
     struct lock lock;
     struct p *p;
+    _Atomic int caller; /* of weft_run */
 } last;
 
 static _Noreturn void sleep_for_ever(void)
@@ -62,6 +63,7 @@ void finish_thread_if_over(struct m *m)
 
 void finish_stragglers(void)
 {
+    store_relaxed(&last.caller, os_thread_id());
     world_wake_sleepers();
     for (struct m *m = sched.all_ms; m; m = m->all_link)
         if (load_relaxed(&m->straggling))
@@ -101,4 +103,15 @@ bool finish_return_p(struct m *m)
     m->p = NULL;
     lock_release(&last.lock);
     return true;
+}
+
+/* Nothing can end a wait now. For weft_run's caller that is a mistake worth naming; any other
+ * thread is just one that the program's exit will end, and must not spoil its status. */
+void finish_refuse_wait(struct m *m)
+{
+    if (!finish_return_p(m))
+        return;
+    if (m->id == load_relaxed(&last.caller))
+        fatal("a call would wait for ever, because weft_run has returned");
+    sleep_for_ever();
 }

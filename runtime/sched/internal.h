@@ -177,6 +177,7 @@ void preempt_keep_interrupting(struct m *m);
 void world_pause(struct m *m);
 void world_wait(struct m *m, struct p *p);
 void world_wake_sleepers(void);
+void world_forget_thread(struct m *m);
 
 /* For a program that is dying: stops all the threads that it can, for good. Takes no lock and needs
  * no P, and `self` may be null. */
@@ -198,6 +199,7 @@ void finish_stragglers(void);
 void finish_thread_if_over(struct m *m);
 bool finish_lend_p(struct m *m);
 bool finish_return_p(struct m *m);
+void finish_refuse_wait(struct m *m);
 
 /* Makes `g`, which is runnable and has been scanned, the goroutine that `m` is running. */
 ALWAYS_INLINE void g_begin_run(struct m *m, struct g *g)

@@ -25,8 +25,7 @@ static void give_way(void *arg)
 
 void pinned_wait(struct m *m)
 {
-    if (m_is_asked(m, M_FOREIGN) && load_relaxed(&sched.finished))
-        fatal("a call would wait for ever, because weft_run has returned");
+    finish_refuse_wait(m);
     store_relaxed(&m->g->pinned, m); /* published with the context */
     arch_call_with_context(&m->g->context, give_way, m);
 }

@@ -29,7 +29,7 @@ struct m *runtime_enter_slow(struct m *m);
 void runtime_leave_slow(struct m *m);
 
 /* Stays on this thread. May wait for a P and pause before it returns. Any thread may call it, but
- * after weft_run has returned, to park or to stop the world is fatal. */
+ * after weft_run has returned, a call that parks or stops the world never returns. */
 ALWAYS_INLINE struct m *runtime_enter(void)
 {
     struct m *m = current_m();

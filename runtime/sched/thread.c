@@ -48,6 +48,7 @@ struct m *m_adopt_thread(uint32_t requests)
     m->id = os_thread_id();
     m->random = arch_ticks() ^ (uint64_t)m->id << 40;
     m->errno_location = &errno;
+    m->cpu = os_cpu_location();
     m->thread_locks = 0;
     m_settled(m, ~(uint32_t)M_SEIZED);
     m_ask(m, requests | (sanitizer_finds_races() ? M_SANITIZED : 0));
@@ -59,6 +60,7 @@ struct m *m_adopt_thread(uint32_t requests)
 void m_abandon_thread(struct m *m)
 {
     trace_thread_end(m);
+    world_forget_thread(m);
     this_m = NULL;
     store_release(&m->alive, false);
     lock_acquire(&threads.lock);

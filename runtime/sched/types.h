@@ -167,7 +167,8 @@ struct m {
     struct timer *_Atomic firing;
     int slice_timer;
     int *errno_location;
-    int64_t stole_at, restraint; /* see steal.c */
+    const volatile uint32_t *_Atomic cpu; /* from os_cpu_location; see world_forget_thread */
+    int64_t stole_at, restraint;          /* see steal.c */
     bool steal_judged;
     void **escape;         /* see finish.c */
     struct g *interrupted; /* the goroutine that the handler interrupted */

@@ -18,16 +18,29 @@ enum {
     NUDGE_AGAIN = 200 * MICROSECOND,
     /* Most pauses end this soon, and then their threads need no waking. */
     PAUSE_SPIN = 100 * MICROSECOND,
+    STOPPER_SPIN = 200 * MICROSECOND,
     FREEZE_PATIENCE = SECOND,
 };
 
+/* Threads wait for each other by spinning, unless they share a CPU. Then they sleep: a yield may
+ * not switch at all, or may give the CPU to another process for milliseconds. */
+static struct {
+    _Atomic uint32_t cpu;
+    _Atomic bool dozing;
+    struct note note;
+} stopper;
+
 static void await_start(struct m *m)
 {
-    int64_t spin_until = load_relaxed(&sched.procs) <= sched.cpus ? os_now() + PAUSE_SPIN : 0;
+    bool in_the_way =
+        load_relaxed(&sched.procs) > sched.cpus || *m->cpu == load_relaxed(&stopper.cpu);
+    int64_t spin_until = in_the_way ? 0 : os_now() + PAUSE_SPIN;
+    if (load_relaxed(&stopper.dozing))
+        note_post(&stopper.note);
     for (uint32_t state; (state = load_acquire(&sched.stopping)) != WORLD_RUNNING;) {
         finish_thread_if_over(m);
         if (os_now() < spin_until)
-            os_yield(); /* the stopper may be waiting for this very CPU */
+            arch_relax();
         else if (atomic_compare_exchange_strong(&sched.stopping, &state,
                                                 WORLD_STOPPING_WITH_SLEEPERS))
             os_wait(&sched.stopping, WORLD_STOPPING_WITH_SLEEPERS, NEVER);
@@ -37,7 +50,7 @@ static void await_start(struct m *m)
 void world_wait(struct m *m, struct p *p)
 {
     do {
-        store_release(&p->status, P_PAUSED);
+        atomic_store(&p->status, P_PAUSED);
         await_start(m);
         m_settled(m, M_PAUSE);
         atomic_store(&p->status, P_RUNNING);
@@ -106,6 +119,19 @@ static struct p *ask_running(const struct m *self, bool *nudging)
     return last;
 }
 
+static void wait_for(const struct m *self, struct p *p, int64_t waited, int64_t now)
+{
+    const struct m *other = load_relaxed(&p->m);
+    if (waited < STOPPER_SPIN && (!other || *other->cpu != *self->cpu)) {
+        arch_relax();
+        return;
+    }
+    atomic_store(&stopper.dozing, true);
+    if (atomic_load(&p->status) == P_RUNNING) /* one that goes idle instead tells nobody */
+        note_wait(&stopper.note, now + NUDGE_AGAIN / 4);
+    store_relaxed(&stopper.dozing, false);
+}
+
 static void report_last(struct m *m, struct p *last, int64_t waited)
 {
     struct m *holder = load_acquire(&last->status) == P_PAUSED ? load_relaxed(&last->m) : NULL;
@@ -115,17 +141,17 @@ static void report_last(struct m *m, struct p *last, int64_t waited)
 
 int64_t world_stop(struct m *m, const char *reason)
 {
-    if (m->borrowed_p)
-        fatal("a call needs to stop the world, but weft_run has returned");
+    finish_refuse_wait(m);
     for (uint32_t state = WORLD_RUNNING;
          !atomic_compare_exchange_strong(&sched.stopping, &state, WORLD_STOPPING);
          state = WORLD_RUNNING)
         world_pause(m);
+    store_relaxed(&stopper.cpu, *m->cpu);
     TRACE(stw_begin, m, reason);
 
     int64_t began = os_now(), now = began, nudge_at = began + FIRST_NUDGE;
     struct p *last = m->p;
-    for (unsigned round = 0;; now = os_now()) {
+    for (;; now = os_now()) {
         bool due = now >= nudge_at, nudging = due;
         struct p *running = ask_running(m, &nudging);
         if (!running)
@@ -133,12 +159,8 @@ int64_t world_stop(struct m *m, const char *reason)
         last = running;
         if (due && !nudging)
             nudge_at = now + NUDGE_AGAIN;
-        if (now - began < 10 * MICROSECOND)
-            arch_relax();
-        else if (now - began < MILLISECOND)
-            os_yield();
-        else
-            backoff(&round);
+        if (now >= began + FIRST_NUDGE) /* and so it has been nudged */
+            wait_for(m, running, now - began, now);
     }
     if (load_relaxed(&tracing))
         report_last(m, last, now - began);
@@ -152,6 +174,15 @@ void world_start(struct m *m)
         os_wake(&sched.stopping, INT_MAX);
     if (m->g)
         g_await_scan(m, m->g);
+}
+
+/* A stopper may be about to read m->cpu, which lies in memory that goes with the thread. */
+void world_forget_thread(struct m *m)
+{
+    static const uint32_t nowhere = UINT32_MAX;
+    m->cpu = &nowhere;
+    for (unsigned round = 0; atomic_load(&sched.stopping) && !atomic_load(&sched.finished);)
+        backoff(&round);
 }
 
 void world_wake_sleepers(void)
