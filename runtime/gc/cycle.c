@@ -154,6 +154,7 @@ void cycle_try_finish(struct m *m)
     if (!may_be_over() || atomic_exchange(&cycle.changing, true))
         return;
 
+    allocators_await_large(m);
     struct cycle_report *report = &cycle.report;
     int64_t began = report->ended = os_now();
     world_stop(m, "GC mark termination");
