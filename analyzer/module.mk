@@ -12,6 +12,9 @@ $(BUILD)/obj/analyzer/%.o: PACKAGES = $(CLI_PACKAGES)
 # Sums of times from a crafted trace can overflow. They may come out wrong, but not undefined.
 $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 
+# The model writes fields one by one. A vector load of two of them then waits for both stores.
+$(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fno-tree-slp-vectorize
+
 # libcurl is loaded on demand, so only its header is needed.
 $(BUILD)/obj/analyzer/record/http.o: PACKAGES += libcurl
 

@@ -4,4 +4,4 @@ BENCHES += bench-answers
 .PHONY: bench-answers
 bench-answers: $(CLI) $(BUILD)/tests/programs/planted $(or $(BENCH_TRACES),$(BUILD)/bench/nethttp.trace $(BUILD)/bench/traced.trace)
 	@BUILD=$(abspath $(BUILD)) tests/bench/answers $(filter-out $(CLI) %/planted,$^)
-	@BUILD=$(abspath $(BUILD)) scripts/with-go tests/interop/planted.sh sick healthy
+	@BUILD=$(abspath $(BUILD)) scripts/with-go tests/bench/planted/run sick healthy

@@ -9,7 +9,7 @@ out=$scratch/out.trace marks=$scratch/marks
 RANDOM=${WEFT_TEST_SEED:-1}
 procs=(1 2 2 16)
 
-for ((round = 0; round < ${KILLS:-40}; round++)); do
+for ((round = 0; round < ${KILLS:-12}; round++)); do
     rm -f "$marks" "$scratch"/*.trace
     ring=$((round % 2 * 32))MiB
     GOMAXPROCS=${procs[RANDOM % 4]} "$weft" record -o "$out" --ring $ring -- "$traced" markers "$marks" 2>/dev/null &

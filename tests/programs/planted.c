@@ -2,7 +2,7 @@
  *
  *   planted CAUSE sick|healthy TRACE
  *
- * tests/interop/planted/main.go is the same in Go. */
+ * tests/bench/planted/main.go is the same in Go. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>

@@ -15,8 +15,8 @@ enum {
 struct walk {
     const struct history *history;
     struct work_case *one;
-    string_id group; /* of the goroutine that ended the case */
-    int steps;
+    string_id group;       /* of the goroutine that ended the case */
+    int steps, side_steps; /* along the path, and looking aside from it */
     size_t pause_hint, mark_hint, tenure_hints[HINTED_PROCS];
     unsigned turn; /* of the Ps, in sampling them */
 };
@@ -200,13 +200,15 @@ static void walk_back(struct walk *walk, const struct route *route, step_id id, 
                       int64_t begin, int64_t end);
 
 /* Whether `step` belongs to a goroutine that `parent` made to do the work that it now waits for. */
-static bool works_for(const struct history *history, const struct step *step, uint64_t parent,
-                      int64_t since)
+static bool works_for(struct walk *walk, const struct step *step, uint64_t parent)
 {
     enum { MOST_STEPS_BACK = 64 };
     uint64_t g = step->g;
-    for (int i = 0; step && step->g == g && step->begin >= since && i < MOST_STEPS_BACK; i++)
-        step = history_step(history, step->previous);
+    int back = 0;
+    for (; step && step->g == g && step->begin >= walk->one->begin && back < MOST_STEPS_BACK;
+         back++)
+        step = history_step(walk->history, step->previous);
+    walk->side_steps += back;
     return step && step->g == parent;
 }
 
@@ -219,9 +221,8 @@ static void follow(struct walk *walk, const struct route *route, struct actor wa
         return;
     }
     struct route next = {route->own.g ? route->own : waiter, route->edge, route->depth + 1};
-    bool delegated =
-        waiter.doing == DOING_JOIN || (waiter.doing == DOING_RECEIVE &&
-                                       works_for(walk->history, waker, waiter.g, walk->one->begin));
+    bool delegated = waiter.doing == DOING_JOIN ||
+                     (waiter.doing == DOING_RECEIVE && works_for(walk, waker, waiter.g));
     bool gives_way =
         !route->edge.g || (route->edge.doing == DOING_RECEIVE && waiter.doing != DOING_RECEIVE);
     if (!delegated && gives_way)
@@ -272,5 +273,5 @@ int blame_case(const struct history *history, struct work_case *one)
     struct actor queued = {one->g, walk.group, one->queued_at, DOING_SEND};
     walk_back(&walk, &(struct route){0}, one->last, 0, started, one->end);
     walk_back(&walk, &(struct route){queued, queued, 1}, one->last, 0, one->begin, started);
-    return walk.steps;
+    return walk.steps + walk.side_steps;
 }

@@ -196,7 +196,7 @@ static inline weft_eface weft_box(weft_type *type, weft_kind kind, const void *v
 static inline weft_eface weft_to_eface(const void *head, bool has_itab, void *data)
 {
     weft_eface result = {{(const weft_type *)head}, data};
-    if (has_itab && head)
+    if (has_itab && __builtin_expect(head != NULL, 1))
         result.type = *(const weft_type *const *)head;
     return result;
 }

@@ -81,7 +81,7 @@ func assists() func() {
 	retain(pick(48, 1))
 	debug.SetGCPercent(pick(50, 800))
 	return func() {
-		serve(2*time.Millisecond, 1, func(int) { runtime.KeepAlive(make([]*node, pick(1<<17, 64))) })
+		serve(2*time.Millisecond, 1, func(int) { runtime.KeepAlive(make([]*node, pick(1<<19, 64))) })
 	}
 }
 
