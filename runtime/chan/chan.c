@@ -191,7 +191,8 @@ ALWAYS_INLINE bool communicate(weft_chan *ch, void *elem, bool send)
     sched_block(m, send ? WAIT_CHAN_SEND : WAIT_CHAN_RECV);
     lock_release(&ch->lock);
     m = sched_switch(m);
-    sanitizer_acquire(&self);
+    weft_keep_alive(ch); /* so that a leak checker sees who holds it */
+sanitizer_acquire(&self);
     if (send && unlikely(!self.ok))
         fatal("send on closed channel");
     runtime_leave(m);
