@@ -85,6 +85,7 @@ int main(int argc, char **argv)
     wanted = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     if (argc > 2)
         pretend_kernel(strcmp(argv[2], "old") == 0);
-    bool unguarded = getenv("GODEBUG") && strstr(getenv("GODEBUG"), "unguardedstacks");
+    const char *debug = getenv("GODEBUG");
+    bool unguarded = debug && strstr(debug, "unguardedstacks");
     return weft_run(gather, unguarded ? NULL : &wanted) == WEFT_OK ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -21,10 +21,14 @@ static int quota_in(const char *const *files)
     return quota;
 }
 
-#define VERSION_2                                                \
-    "proc/self/cgroup", "0::/pods/web\n", "proc/self/mountinfo", \
-        "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"                  \
-        "30 20 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n"
+static const char version_2_mounts[] =
+    "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+    "30 20 0:26 / /sys/fs/cgroup rw shared:4 - cgroup2 cgroup2 rw\n";
+static const char version_1_mounts[] =
+    "31 30 0:27 /other /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
+    "32 30 0:28 /docker/abc /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n";
+
+#define VERSION_2 "proc/self/cgroup", "0::/pods/web\n", "proc/self/mountinfo", version_2_mounts
 
 START_TEST(fractional_quota_is_rounded_up)
 {
@@ -54,17 +58,15 @@ END_TEST
 
 START_TEST(version_1_in_a_container)
 {
-    const char *files[] = {
-        "proc/self/cgroup",
-        "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n0::/\n",
-        "proc/self/mountinfo",
-        "31 30 0:27 /other /sys/fs/cgroup/cpuset ro - cgroup cgroup rw,cpuset\n"
-        "32 30 0:28 /docker/abc /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n",
-        "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us",
-        "400000\n",
-        "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us",
-        "100000\n",
-        NULL};
+    const char *files[] = {"proc/self/cgroup",
+                           "5:cpuset:/other\n4:cpu,cpuacct:/docker/abc\n0::/\n",
+                           "proc/self/mountinfo",
+                           version_1_mounts,
+                           "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us",
+                           "400000\n",
+                           "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us",
+                           "100000\n",
+                           NULL};
     ck_assert_int_eq(quota_in(files), 4);
 }
 END_TEST
