@@ -192,7 +192,7 @@ ALWAYS_INLINE bool communicate(weft_chan *ch, void *elem, bool send)
     lock_release(&ch->lock);
     m = sched_switch(m);
     weft_keep_alive(ch); /* so that a leak checker sees who holds it */
-sanitizer_acquire(&self);
+    sanitizer_acquire(&self);
     if (send && unlikely(!self.ok))
         fatal("send on closed channel");
     runtime_leave(m);

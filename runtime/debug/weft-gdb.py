@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import gdb
-import gdb.unwinder
+from gdb.unwinder import Unwinder, register_unwinder
 
 PAGE = 4096
 SAVED_REGISTERS = {"r15": "r15", "r14": "r14", "r13": "r13", "r12": "r12", "rbx": "rbx",
@@ -65,7 +65,7 @@ class FrameId:
         self.sp, self.pc = frame.read_register("rsp"), frame.read_register("rip")
 
 
-class ParkedUnwinder(gdb.unwinder.Unwinder):  # type: ignore[misc]
+class ParkedUnwinder(Unwinder):
     """Shows a parked goroutine as the caller of the current frame.
 
     Unlike setting the registers, this works on a core file and cannot harm a live process.
@@ -99,7 +99,7 @@ def run_on_parked(g: Any, command: str) -> None:
         gdb.invalidate_cached_frames()
 
 
-class InfoGoroutines(gdb.Command):  # type: ignore[misc]
+class InfoGoroutines(gdb.Command):
     """List the goroutines: number, state or wait reason, and start function."""
 
     def invoke(self, _argument: str, _from_tty: bool) -> None:
@@ -107,7 +107,7 @@ class InfoGoroutines(gdb.Command):  # type: ignore[misc]
             print(describe(g))
 
 
-class Goroutine(gdb.Command):  # type: ignore[misc]
+class Goroutine(gdb.Command):
     """Run a command on a goroutine's stack: goroutine NUMBER|all [COMMAND], by default bt."""
 
     def invoke(self, argument: str, _from_tty: bool) -> None:
@@ -130,7 +130,7 @@ class Goroutine(gdb.Command):  # type: ignore[misc]
             print("It has not run yet.")
 
 
-class WriteCore(gdb.Command):  # type: ignore[misc]
+class WriteCore(gdb.Command):
     """Write a core file that holds the goroutines' stacks: goroutine-core FILE.
 
     gdb's own gcore gives up on a mapping at its first guard, and leaves the stacks in it empty.
@@ -155,7 +155,7 @@ class WriteCore(gdb.Command):  # type: ignore[misc]
 
 
 unwinder = ParkedUnwinder()
-gdb.unwinder.register_unwinder(None, unwinder, replace=True)
+register_unwinder(None, unwinder, replace=True)
 InfoGoroutines("info goroutines", gdb.COMMAND_STATUS)
 Goroutine("goroutine", gdb.COMMAND_STACK)
 WriteCore("goroutine-core", gdb.COMMAND_FILES)

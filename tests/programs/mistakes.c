@@ -205,12 +205,13 @@ NAMED use_after_free(void)
     shared = *block; // NOLINT(clang-analyzer-unix.Malloc): the mistake
 }
 
-#define MISTAKES(X)                                                                                \
-    X(send_on_closed)                                                                              \
-    X(close_twice)                                                                                 \
-    X(unlock_unlocked) X(negative_group) X(overflow) X(null_pointer) X(deadlock) X(quit) X(trap)   \
-        X(woken_by_thread) X(left_by_thread) X(woken_by_blocked) X(woken_by_timer) X(use_in_child) \
-            X(race) X(use_after_free)
+// clang-format off
+#define MISTAKES(X) \
+    X(send_on_closed) X(close_twice) X(unlock_unlocked) X(negative_group) \
+    X(overflow) X(null_pointer) X(deadlock) X(quit) \
+    X(trap) X(woken_by_thread) X(left_by_thread) X(woken_by_blocked) \
+    X(woken_by_timer) X(use_in_child) X(race) X(use_after_free)
+// clang-format on
 
 NAMED make_mistake(void *name)
 {

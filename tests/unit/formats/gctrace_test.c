@@ -206,11 +206,11 @@ END_TEST
 
 START_TEST(a_figure_that_other_output_lengthened_is_not_believed)
 {
-GString *text = g_string_new("gc 8 @0.231s 3%: 0.7+7.1+0.1 ms clock, 1.5+0/1.3/0+0.3 ms cpu, "
-"46->46->2311037 requests served\n MB, 51 MB goal, 2 P\n");
-add_cycle(text, "", 9, 20, "\n");
-struct log log = read_log(text);
-expect_totals(&log, 1, 1, 1);
+    GString *text = g_string_new("gc 8 @0.231s 3%: 0.7+7.1+0.1 ms clock, 1.5+0/1.3/0+0.3 ms cpu, "
+                                 "46->46->2311037 requests served\n MB, 51 MB goal, 2 P\n");
+    add_cycle(text, "", 9, 20, "\n");
+    struct log log = read_log(text);
+    expect_totals(&log, 1, 1, 1);
 }
 END_TEST
 
@@ -303,6 +303,8 @@ END_TEST
 
 TEST_MAIN(prefixes_and_wrappers_change_nothing, a_line_split_at_any_column_is_joined,
           other_output_between_any_pieces_is_left_out, old_and_odd_forms_are_read,
-          lines_that_lack_a_part_are_counted_and_not_used, a_figure_that_other_output_lengthened_is_not_believed, a_restart_is_a_new_run_and_a_gap_is_not,
-          pods_are_kept_apart_with_or_without_names, a_prefix_that_never_recurs_names_no_process,
-          newest_first_is_one_run, overlapping_copies_count_once, a_log_saved_as_utf16_is_read)
+          lines_that_lack_a_part_are_counted_and_not_used,
+          a_figure_that_other_output_lengthened_is_not_believed,
+          a_restart_is_a_new_run_and_a_gap_is_not, pods_are_kept_apart_with_or_without_names,
+          a_prefix_that_never_recurs_names_no_process, newest_first_is_one_run,
+          overlapping_copies_count_once, a_log_saved_as_utf16_is_read)
