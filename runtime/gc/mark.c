@@ -1,5 +1,6 @@
 #include "runtime/gc/mark.h"
 
+#include "runtime/debug/fatal.h"
 #include "runtime/gc/pages.h"
 #include "runtime/gc/poison.h"
 #include "runtime/gc/pool.h"
@@ -62,6 +63,7 @@ static NOINLINE void share(struct grey_chunk *own, size_t count)
 /* Trades the marker's empty chunk for a shared one. */
 static bool take_shared(struct marker *marker)
 {
+    INVARIANT(!marker->greys->count);
     if (!load_relaxed(&mark.shared))
         return false;
     lock_acquire(&mark.lock);
@@ -263,7 +265,8 @@ uint64_t mark_some(struct m *m, uint64_t budget)
             drain(marker, min_u64(budget - marker->work, SHARE_STEP));
             share_if_wanted(marker);
         } else if (!stacks_scan_some(m, marker) && !ranges_scan_some(marker) &&
-                   !take_shared(marker)) {
+                   /* A batch of stacks that fails may have greyed objects all the same. */
+                   !marker->greys->count && !take_shared(marker)) {
             break;
         }
     }
