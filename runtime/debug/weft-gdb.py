@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import gdb
-from gdb.unwinder import Unwinder, register_unwinder
+from gdb.unwinder import Unwinder, register_unwinder  # type: ignore[attr-defined]
 
 PAGE = 4096
 SAVED_REGISTERS = {"r15": "r15", "r14": "r14", "r13": "r13", "r12": "r12", "rbx": "rbx",
