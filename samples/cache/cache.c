@@ -20,7 +20,8 @@ enum {
     BURSTS = 1500,
     BURST_SIZE = 10,
     REQUESTS = BURSTS * BURST_SIZE,
-    LOOKUPS = 16,
+    WARM_UP = REQUESTS / 3, /* while the heap grows to its size, page faults set the latency */
+    LOOKUPS = 28,
     FRAGMENT_BYTES = 4000,
 };
 static const int64_t burst_period = 2 * WEFT_MILLISECOND, audit_period = WEFT_SECOND;
@@ -65,24 +66,28 @@ static uint64_t mix(uint64_t x)
     return x ^ x >> 29;
 }
 
-static struct session *load_session(uint64_t key)
+static void add_visit(struct session *session, uint64_t page)
+{
+    struct visit *visit = WEFT_NEW(visit_type);
+    visit->page = mix(page);
+    WEFT_STORE(visit->earlier, session->visits.ptr);
+    WEFT_STORE(session->visits, visit);
+}
+
+static struct session *load_session(uint64_t key, int visits)
 {
     struct session *session = WEFT_NEW(session_type);
     WEFT_STORE(session->profile, weft_new_bytes(96));
-    for (int i = 0; i < HISTORY; i++) {
-        struct visit *visit = WEFT_NEW(visit_type);
-        visit->page = mix(key + i);
-        WEFT_STORE(visit->earlier, session->visits.ptr);
-        WEFT_STORE(session->visits, visit);
-    }
+    for (int i = 0; i < visits; i++)
+        add_visit(session, key + i);
     return session;
 }
 
-/* One look-up in four finds its session stale, and loads it again. */
+/* One look-up in sixteen finds its session stale, and loads it again. */
 static struct session *find_session(uint64_t key)
 {
     size_t slot = key % SESSIONS;
-    struct session *fresh = key >> 62 ? NULL : load_session(key);
+    struct session *fresh = key >> 60 ? NULL : load_session(key, HISTORY);
     weft_mutex *shard = &cache.ptr->shards[slot % SHARDS];
     weft_mutex_lock(shard);
     if (fresh)
@@ -144,7 +149,10 @@ static void serve(void *unused)
     (void)unused;
     WEFT_SET_ROOT(cache, WEFT_NEW(cache_type));
     for (size_t i = 0; i < SESSIONS; i++)
-        WEFT_STORE(cache.ptr->sessions[i], load_session(i));
+        WEFT_STORE(cache.ptr->sessions[i], load_session(i, 0));
+    /* Visits come in no order, so each history is scattered over the heap and is slow to mark. */
+    for (uint64_t i = 0; i < SESSIONS * HISTORY; i++)
+        add_visit(cache.ptr->sessions[mix(i) % SESSIONS].ptr, i);
     start(audit, NULL);
 
     weft_waitgroup_add(&in_flight, REQUESTS);
@@ -165,7 +173,7 @@ static int by_latency(const void *a, const void *b)
 
 static double percentile_ms(int percent)
 {
-    int rank = (REQUESTS - 1) * percent / 100;
+    int rank = WARM_UP + (REQUESTS - WARM_UP - 1) * percent / 100;
     return (double)requests[rank].latency / WEFT_MILLISECOND;
 }
 
@@ -177,8 +185,8 @@ int main(void)
             fprintf(stderr, "cache: %s\n", weft_status_text(status));
         return 2;
     }
-    qsort(requests, REQUESTS, sizeof requests[0], by_latency);
-    printf("%d requests: p50 %.3f ms, p99 %.3f ms, max %.3f ms\n", REQUESTS, percentile_ms(50),
-           percentile_ms(99), percentile_ms(100));
+    qsort(requests + WARM_UP, REQUESTS - WARM_UP, sizeof requests[0], by_latency);
+    printf("%d requests after warming up: p50 %.3f ms, p99 %.3f ms, max %.3f ms\n",
+           REQUESTS - WARM_UP, percentile_ms(50), percentile_ms(99), percentile_ms(100));
     return EXIT_SUCCESS;
 }

@@ -105,7 +105,7 @@ static void allocate_list(int n)
 static void memory_limit(void)
 {
     retain(48);
-    weft_set_memory_limit(sick ? 54 << 20 : 1 << 30);
+    weft_set_memory_limit(sick ? 50 << 20 : 1 << 30);
     serve(MS, 1, allocate_list);
 }
 

@@ -145,6 +145,7 @@ struct weft_itab_slot {
 };
 
 WEFT_API const uint64_t weft_small_integers[256];
+WEFT_API const weft_type *const weft_no_type;
 WEFT_API void *weft_box_on_heap(weft_type *type, const void *value);
 WEFT_API const void *weft_itab_find(weft_type *wanted, const weft_type *type);
 WEFT_API void weft_assertion_failed(const weft_type *type, const weft_type *wanted)
@@ -196,8 +197,9 @@ static inline weft_eface weft_box(weft_type *type, weft_kind kind, const void *v
 static inline weft_eface weft_to_eface(const void *head, bool has_itab, void *data)
 {
     weft_eface result = {{(const weft_type *)head}, data};
-    if (has_itab && __builtin_expect(head != NULL, 1))
-        result.type = *(const weft_type *const *)head;
+    /* A choice of address and not a branch, which would be the dearest part of an assertion. */
+    if (has_itab)
+        result.type = *(head ? (const weft_type *const *)head : &weft_no_type);
     return result;
 }
 
