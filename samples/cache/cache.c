@@ -21,7 +21,7 @@ enum {
     BURST_SIZE = 10,
     REQUESTS = BURSTS * BURST_SIZE,
     WARM_UP = REQUESTS / 3, /* while the heap grows to its size, page faults set the latency */
-    LOOKUPS = 28,
+    LOOKUPS = 18,
     FRAGMENT_BYTES = 4000,
 };
 static const int64_t burst_period = 2 * WEFT_MILLISECOND, audit_period = WEFT_SECOND;
