@@ -73,7 +73,7 @@ clean:
 C_FILES := $(shell git ls-files -co --exclude-standard '*.[ch]' 2>/dev/null)
 
 format:
-	clang-format -i $(C_FILES)
+	@clang-format -i $(C_FILES)
 
 $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	$(call announce,tidy)
@@ -81,5 +81,5 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 	    $(call pkg_cflags,$(CLI_PACKAGES) check) 2>/dev/null && touch $@
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
-	clang-format --dry-run --Werror $(C_FILES)
+	@clang-format --dry-run --Werror $(C_FILES)
 	scripts/lint-scripts
