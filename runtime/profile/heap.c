@@ -4,6 +4,7 @@
  * would fill the profile with garbage that is yet to be swept. So a birth or a death is kept
  * pending, under the number of the cycle that settles it; at most two such cycles are ever open. */
 #include "runtime/base/settings.h"
+#include "runtime/debug/sanitizer.h"
 #include "runtime/gc/alloc.h"
 #include "runtime/gc/cycle.h"
 #include "runtime/gc/sweep.h"
@@ -57,6 +58,8 @@ static void put_unused(struct gc_watch *link)
 static struct watch *take_unused(void)
 {
     struct watch *fresh = heap.unused ? NULL : os_map(WATCHES_PER_MAP * sizeof *fresh);
+    if (fresh) /* a span's list of watches leads through these to cleanups, which are malloc'ed */
+        sanitizer_keep(fresh, fresh + WATCHES_PER_MAP);
     for (size_t i = 0; fresh && i < WATCHES_PER_MAP; i++)
         put_unused(&fresh[i].link);
     struct gc_watch *link = heap.unused;
