@@ -6,8 +6,8 @@
  * neither returns before the job is done. */
 #include "runtime/context/context.h"
 
-#include "runtime/context/root_word.h"
 #include "runtime/context/shares.h"
+#include "runtime/gc/root_word.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "runtime/context/root_word.h"
+#include "runtime/gc/root_word.h"
 
 #include <stdlib.h>
 

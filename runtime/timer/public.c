@@ -2,6 +2,7 @@
 #include "runtime/chan/chan.h"
 #include "runtime/debug/fatal.h"
 #include "runtime/debug/sanitizer.h"
+#include "runtime/gc/root_word.h"
 
 #include <stdlib.h>
 
@@ -94,13 +95,7 @@ weft_timer *weft_after(int64_t nanoseconds, void (*fn)(void *), void *arg)
         return NULL;
     timer->timer.fire = start_function;
     timer->fn = fn;
-    timer->root = (struct root_range){.start = &timer->arg, .bytes = sizeof timer->arg};
-    gc_add_root_range(&timer->root);
-    struct m *m = runtime_enter();
-    if (gc_is_marking())
-        gc_copy_barrier(m, NULL, &arg, sizeof arg);
-    timer->arg = arg;
-    runtime_leave(m);
+    root_word_hold(&timer->root, &timer->arg, arg);
     restart(timer, &nanoseconds);
     return timer;
 }
