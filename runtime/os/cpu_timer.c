@@ -12,7 +12,7 @@
 
 /* Its address, as a signal's value, marks the signal as ours. */
 static struct {
-    void (*handler)(const ucontext_t *context, int64_t periods);
+    void (*handler)(const ucontext_t *context);
     struct sigaction program_action;
 } timers;
 
@@ -20,13 +20,13 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 {
     int error = errno;
     if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &timers)
-        timers.handler(context, 1 + (int64_t)info->si_overrun);
+        timers.handler(context);
     else
         signals_forward(&timers.program_action, signal, info, context);
     errno = error;
 }
 
-void cpu_timers_init(void (*handler)(const ucontext_t *context, int64_t periods))
+void cpu_timers_init(void (*handler)(const ucontext_t *context))
 {
     struct sigaction present;
     sigaction(SIGPROF, NULL, &present);

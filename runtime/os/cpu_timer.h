@@ -9,9 +9,10 @@
 #include <stdint.h>
 #include <ucontext.h>
 
-/* Has `handler` called with all signals blocked, for `periods` that have passed. Any other SIGPROF
- * goes to the handler that the program had. It is never removed: a signal may still be pending. */
-void cpu_timers_init(void (*handler)(const ucontext_t *context, int64_t periods));
+/* Has `handler` called with all signals blocked, once for however many periods passed. Any other
+ * SIGPROF goes to the handler that the program had. It is never removed: a signal may still be
+ * pending. */
+void cpu_timers_init(void (*handler)(const ucontext_t *context));
 
 /* Fires after about `first` nanoseconds and then each `period`. Returns -1 if the thread is gone,
  * blocks the signal, or can have no timer. signals_timer_free ends it. */

@@ -4,6 +4,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Thread ids lie below this, whatever kernel.pid_max is. */
+enum { PROCESS_THREAD_IDS = 4 << 20 };
+
 struct process_figures {
     double cpu_seconds, start_seconds; /* the start is since 1970 */
     double virtual_bytes, resident_bytes, max_virtual_bytes;

@@ -90,6 +90,83 @@ START_TEST(matches_a_known_split_through_libc_and_plain_threads)
 }
 END_TEST
 
+static void mask_samples(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGPROF);
+    pthread_sigmask(how, &set, NULL);
+}
+
+/* A blocked signal stands in for ticks that miss the thread. */
+static NOINLINE void await_one_sample(void)
+{
+    mask_samples(SIG_BLOCK);
+    sigset_t pending;
+    do
+        sigpending(&pending);
+    while (!sigismember(&pending, SIGPROF));
+    mask_samples(SIG_UNBLOCK);
+    sink = 0;
+}
+
+static struct {
+    FILE *file;
+    pthread_barrier_t start;
+    int64_t of_goroutine, of_thread;
+} missed;
+
+static int64_t run_between_ticks(void)
+{
+    int64_t began = thread_time();
+    await_one_sample();
+    mask_samples(SIG_BLOCK);
+    count_for(200 * WEFT_MILLISECOND);
+    weft_profile_stop(must_start(WEFT_PROFILE_CPU), NULL); /* has the threads looked at */
+    return thread_time() - began;
+}
+
+static NOINLINE void missed_goroutine(void *unused)
+{
+    (void)unused;
+    missed.of_goroutine = run_between_ticks();
+    weft_waitgroup_done(&group);
+}
+
+static void *missed_thread(void *unused)
+{
+    pthread_barrier_wait(&missed.start);
+    pthread_barrier_wait(&missed.start);
+    missed.of_thread = run_between_ticks();
+    return unused;
+}
+
+static void miss_two_ways(void *unused)
+{
+    pthread_t thread;
+    pthread_barrier_init(&missed.start, NULL, 2);
+    pthread_create(&thread, NULL, missed_thread, unused);
+    pthread_barrier_wait(&missed.start);
+    weft_profile *profile = must_start(WEFT_PROFILE_CPU);
+    weft_waitgroup_add(&group, 1);
+    must_go(missed_goroutine, NULL);
+    weft_waitgroup_wait(&group);
+    mask_samples(SIG_UNBLOCK);
+    pthread_barrier_wait(&missed.start);
+    pthread_join(thread, NULL);
+    missed.file = must_stop(profile);
+}
+
+START_TEST(time_after_the_last_sample_stays_with_its_goroutine_or_thread)
+{
+    weft_set_cpu_profile_rate(1000);
+    run_on(1, miss_two_ways, NULL);
+    const Pprof__Profile *profile = profile_read(missed.file);
+    assert_within_5_percent(profile_sum(profile, "cpu", "missed_goroutine"), missed.of_goroutine);
+    assert_within_5_percent(profile_sum(profile, "cpu", "missed_thread"), missed.of_thread);
+}
+END_TEST
+
 static struct {
     FILE *outer, *inner;
     int cut_short;
@@ -171,5 +248,6 @@ START_TEST(bad_calls_and_failed_writes_are_reported)
 END_TEST
 
 TEST_MAIN(matches_a_known_split_through_libc_and_plain_threads,
+          time_after_the_last_sample_stays_with_its_goroutine_or_thread,
           never_cuts_a_sleep_short_and_shares_its_signal, profiles_may_overlap,
           bad_calls_and_failed_writes_are_reported)
