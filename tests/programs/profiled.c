@@ -1,18 +1,20 @@
-/* profiled MODE ADDRESS: serves the debug endpoint while it
+/* profiled MODE ADDRESS [COUNT]: serves the debug endpoint while it
  *
  *   idle      sleeps, having stopped and started the endpoint once;
  *   spin      keeps every P busy in a loop with no call, with more goroutines waiting;
- *   crowd     sleeps, with 100,000 goroutines parked;
+ *   crowd     has COUNT goroutines parked, and says when a sleep of 1 ms took twice as long;
  *   deadlock  waits for ever. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <weft.h>
 #include <weft/debug.h>
 
-enum { SPINNERS = 5, CROWD = 100000 };
+enum { SPINNERS = 5 };
 
 static const char *address;
+static long crowd;
 
 static void must(weft_status status)
 {
@@ -49,7 +51,7 @@ static void run(void *mode)
     } else if (strcmp(mode, "deadlock") == 0) {
         wait_for_ever(NULL);
     }
-    for (int i = 0; i < CROWD && strcmp(mode, "crowd") == 0; i++) {
+    for (long i = 0; i < crowd; i++) {
         must(weft_go(wait_for_ever, NULL));
         weft_yield();
     }
@@ -57,15 +59,21 @@ static void run(void *mode)
     weft_debug_stop();
     must(weft_debug_port() == 0 ? weft_debug_serve(address) : WEFT_INVALID);
     announce();
-    for (;;)
-        weft_sleep(10 * WEFT_MILLISECOND);
+    for (;;) {
+        int64_t due = weft_now() + WEFT_MILLISECOND;
+        weft_sleep(WEFT_MILLISECOND);
+        int64_t late = weft_now() - due;
+        if (crowd && late > WEFT_MILLISECOND)
+            fprintf(stderr, "stalled %" PRId64 "\n", late);
+    }
 }
 
 int main(int argc, char **argv)
 {
-    if (argc != 3)
+    if (argc < 3)
         return 2;
     address = argv[2];
+    crowd = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
     must(weft_debug_serve(address));
     must(weft_run(run, argv[1]));
 }
