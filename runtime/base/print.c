@@ -3,6 +3,7 @@
 #include "runtime/os/os.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/syscall.h>
@@ -26,7 +27,10 @@ void print_bytes(const char *text, size_t length)
 {
     for (size_t done = 0; done < length;) {
         long written = OS_CALL(SYS_write, STDERR_FILENO, text + done, length - done);
-        if (written < 0 && written != -EINTR)
+        /* It may share its open file with a descriptor that was made non-blocking. */
+        if (written == -EAGAIN)
+            OS_CALL(SYS_ppoll, (&(struct pollfd){STDERR_FILENO, POLLOUT, 0}), 1, NULL);
+        else if (written < 0 && written != -EINTR)
             return;
         done += written < 0 ? 0 : written;
     }

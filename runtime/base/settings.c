@@ -49,8 +49,8 @@ static const char *find_debug(const char *name)
 
 static bool debug_is_well_formed(void)
 {
-    static const char *const ours[] = {"gctrace", "schedtrace", "asyncpreemptoff", "gccheckmark",
-                                       "unguardedstacks"};
+    static const char *const ours[] = {"gctrace",     "schedtrace",      "asyncpreemptoff",
+                                       "gccheckmark", "unguardedstacks", "memprofilerate"};
     for (size_t i = 0; i < COUNT_OF(ours); i++) {
         const char *value = find_debug(ours[i]);
         if (value && strspn(value, "0123456789") != strcspn(value, ", "))

@@ -30,7 +30,7 @@ static struct {
 
 static void on_signal(int number, siginfo_t *info, void *interrupted)
 {
-    const struct sigaction *previous = &watch.previous[number != watched[0]];
+    struct sigaction *previous = &watch.previous[number != watched[0]];
     if (!runtime_is_running()) { /* as in a forked child: nobody would see the cancellation */
         sigaction(number, previous, NULL);
         raise(number);

@@ -4,9 +4,7 @@
 #include "runtime/os/signals.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
 
@@ -43,29 +41,21 @@ void cpu_timers_init(void (*handler)(const ucontext_t *context))
 /* A signal that stayed pending would end a later sigwait, ppoll or sigsuspend. */
 static bool takes_signal(int thread)
 {
-    static const char field[] = "SigBlk:";
-    char path[64], text[4096];
-    snprintf(path, sizeof path, "/proc/self/task/%d/status", thread);
-    const char *line = os_read_file(path, text, sizeof text) ? strstr(text, field) : NULL;
-    return line && !(strtoull(line + strlen(field), NULL, 16) >> (SIGPROF - 1) & 1);
-}
-
-static struct timespec timespec_of(int64_t nanoseconds)
-{
-    return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
+    enum { BLOCKED_FIELD = 32 };
+    char text[1024];
+    const char *blocked = os_thread_stat_field(thread, BLOCKED_FIELD, text, sizeof text);
+    return blocked && !(strtoull(blocked, NULL, 10) >> (SIGPROF - 1) & 1);
 }
 
 int cpu_timer_start(int thread, int64_t first, int64_t period)
 {
-    struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGPROF, .sigev_value.sival_ptr = &timers};
-    event._sigev_un._tid = thread;
-    int timer = -1;
-    if (!takes_signal(thread) ||
-        OS_CALL(SYS_timer_create, os_thread_clock(thread), &event, &timer) < 0)
+    int timer = takes_signal(thread)
+                    ? signals_timer_for(thread, os_thread_clock(thread), SIGPROF, &timers)
+                    : -1;
+    if (timer < 0)
         return -1;
     /* One that had expired by the time that it was set would be delivered there and then. */
-    struct itimerspec setting = {timespec_of(period), timespec_of(first + 50 * MICROSECOND)};
+    struct itimerspec setting = {os_timespec(period), os_timespec(first + 50 * MICROSECOND)};
     OS_CALL(SYS_timer_settime, timer, 0, &setting);
     return timer;
 }

@@ -60,6 +60,15 @@ static int find_group(const char *root, char group[static PATH_MAX])
     return version;
 }
 
+/* mountinfo writes a space or a backslash as a backslash and three octal digits. */
+static void unescape(char *path)
+{
+    for (char *at = path; (at = strchr(at, '\\')) && strspn(at + 1, "01234567") >= 3; at++) {
+        *at = (char)((at[1] - '0') << 6 | (at[2] - '0') << 3 | (at[3] - '0'));
+        memmove(at + 1, at + 4, strlen(at + 4) + 1);
+    }
+}
+
 /* Writes the group's folder, and returns how much of that is the mount point, or 0. */
 static size_t find_folder(const char *root, int version, const char *group,
                           char folder[static PATH_MAX])
@@ -78,9 +87,11 @@ static size_t find_folder(const char *root, int version, const char *group,
         if (version == 2 ? strcmp(type, "cgroup2") != 0
                          : strcmp(type, "cgroup") != 0 || !lists_cpu(options))
             continue;
+        unescape(shown);
+        unescape(mount);
         /* A container's mount shows only part of the hierarchy. */
         size_t hidden = strcmp(shown, "/") == 0 ? 0 : strlen(shown);
-        if (strncmp(group, shown, hidden) == 0 &&
+        if (strncmp(group, shown, hidden) == 0 && (!group[hidden] || group[hidden] == '/') &&
             snprintf(folder, PATH_MAX, "%s%s%s", root, mount, group + hidden) < PATH_MAX)
             mount_length = strlen(root) + strlen(mount);
     }

@@ -1,6 +1,7 @@
 #include "runtime/os/dying.h"
 
 #include "runtime/os/os.h"
+#include "runtime/os/signals.h"
 
 #include <signal.h>
 #include <sys/syscall.h>
@@ -18,10 +19,8 @@ static void take_over(int signal, void (*handler)(int))
 void dying_start_watchdog(void (*handler)(int signal))
 {
     take_over(SIGALRM, handler);
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGALRM};
-    event._sigev_un._tid = os_thread_id();
-    int timer = -1;
-    if (OS_CALL(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0)
+    int timer = signals_timer_for(os_thread_id(), CLOCK_MONOTONIC, SIGALRM, NULL);
+    if (timer >= 0)
         OS_CALL(SYS_timer_settime, timer, 0, (&(struct itimerspec){{1, 0}, {1, 0}}));
 }
 

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/membarrier.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -16,21 +17,21 @@ long os_syscall(long number, long a, long b, long c, long d, long e, long f)
     return arch_syscall(number, a, b, c, d, e, f);
 }
 
-static struct timespec to_timespec(int64_t nanoseconds)
+int64_t os_read_clock(int clock)
 {
-    return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 int64_t os_now(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return os_read_clock(CLOCK_MONOTONIC);
 }
 
 void os_nap(int64_t nanoseconds)
 {
-    struct timespec length = to_timespec(nanoseconds);
+    struct timespec length = os_timespec(nanoseconds);
     OS_CALL(SYS_nanosleep, &length);
 }
 
@@ -41,7 +42,7 @@ void os_yield(void)
 
 void os_wait(_Atomic uint32_t *word, uint32_t value, int64_t deadline)
 {
-    struct timespec until = to_timespec(deadline);
+    struct timespec until = os_timespec(deadline);
     OS_CALL(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value, deadline == NEVER ? NULL : &until, 0,
             FUTEX_BITSET_MATCH_ANY);
 }
@@ -88,7 +89,8 @@ void os_unmap(void *memory, size_t bytes)
 
 void os_release(void *memory, size_t bytes)
 {
-    OS_CALL(SYS_madvise, memory, bytes, MADV_DONTNEED);
+    if (OS_CALL(SYS_madvise, memory, bytes, MADV_DONTNEED) < 0)
+        memset(memory, 0, bytes); /* locked pages are refused, as after mlockall */
 }
 
 size_t os_resident_bytes(void *memory, size_t bytes)

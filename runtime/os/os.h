@@ -6,6 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <time.h>
 
 /* Times are nanoseconds of CLOCK_MONOTONIC. */
 #define NEVER INT64_MAX
@@ -19,6 +20,12 @@ long os_syscall(long number, long a, long b, long c, long d, long e, long f);
 #define OS_CALL_PADDED(number, a, b, c, d, e, f, ...) \
     os_syscall(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))
 
+static inline struct timespec os_timespec(int64_t nanoseconds)
+{
+    return (struct timespec){nanoseconds / SECOND, nanoseconds % SECOND};
+}
+
+int64_t os_read_clock(int clock);
 int64_t os_now(void);
 void os_nap(int64_t nanoseconds);
 void os_yield(void);
@@ -60,6 +67,7 @@ const volatile uint32_t *os_cpu_location(void);
 
 /* The text of a stat file in /proc from the given field on, counted as proc(5) does; or null. */
 const char *os_stat_field(const char *path, int field, char *text, size_t size);
+const char *os_thread_stat_field(int thread, int field, char *text, size_t size);
 
 /* The id of a thread's CPU clock. */
 int os_thread_clock(int thread);

@@ -10,16 +10,9 @@
 
 enum { START_FIELD = 22 }; /* of /proc/self/stat; the virtual and resident sizes follow it */
 
-static int64_t read_clock(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 int64_t process_cpu_time(void)
 {
-    return read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    return os_read_clock(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 static void visit_numbers(const char *path, void (*visit)(void *state, int number), void *state)
@@ -57,7 +50,7 @@ static double boot_seconds(void)
     static _Atomic int64_t boot;
     int64_t unknown = 0;
     atomic_compare_exchange_strong(&boot, &unknown,
-                                   read_clock(CLOCK_REALTIME) - read_clock(CLOCK_BOOTTIME));
+                                   os_read_clock(CLOCK_REALTIME) - os_read_clock(CLOCK_BOOTTIME));
     return (double)boot / SECOND;
 }
 
@@ -69,6 +62,7 @@ struct process_figures process_read_figures(void)
         .max_files = limit_of(RLIMIT_NOFILE),
     };
     visit_numbers("/proc/self/fd", count_one, &figures.open_files);
+    figures.open_files -= figures.open_files > 0; /* the folder's own */
     char text[1024], *end;
     const char *start = os_stat_field("/proc/self/stat", START_FIELD, text, sizeof text);
     if (start) {

@@ -8,6 +8,7 @@
 #include <link.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -19,7 +20,7 @@ static struct {
     void (*handler)(const ucontext_t *context, bool by_timer);
     /* What the program wants done with SIGURG; null until our handler is installed. A change goes
      * to the next slot, so a handler that is reading the current one needs no lock. */
-    const struct sigaction *_Atomic program_action;
+    struct sigaction *_Atomic program_action;
     struct sigaction actions[8];
     _Atomic unsigned changes;
     sigset_t mask;
@@ -30,22 +31,46 @@ static struct {
     size_t libc_count;
 } signals;
 
-bool signals_forward(const struct sigaction *previous, int signal, siginfo_t *info, void *context)
+/* What the kernel would block while `action` handles `signal`, less the one that must get through.
+ */
+static uint64_t blocked_during(const struct sigaction *action, int signal)
 {
-    if (previous->sa_handler == SIG_DFL || previous->sa_handler == SIG_IGN)
+    uint64_t mask;
+    memcpy(&mask, &action->sa_mask, sizeof mask);
+    if (!(action->sa_flags & SA_NODEFER))
+        mask |= UINT64_C(1) << (signal - 1);
+    return mask & ~(UINT64_C(1) << (SIGURG - 1));
+}
+
+bool signals_forward(struct sigaction *previous, int signal, siginfo_t *info, void *context)
+{
+    struct sigaction action = *previous;
+    if (action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
         return false;
-    if (previous->sa_flags & SA_SIGINFO)
-        previous->sa_sigaction(signal, info, context);
+    if (action.sa_flags & SA_RESETHAND)
+        previous->sa_handler = SIG_DFL;
+    uint64_t mask = blocked_during(&action, signal), before;
+    OS_CALL(SYS_rt_sigprocmask, SIG_BLOCK, &mask, &before, sizeof mask);
+    if (action.sa_flags & SA_SIGINFO)
+        action.sa_sigaction(signal, info, context);
     else
-        previous->sa_handler(signal);
+        action.sa_handler(signal);
+    OS_CALL(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof mask);
     return true;
+}
+
+/* Past RLIMIT_SIGPENDING, the kernel delivers a queued signal with no sender and no value. */
+static bool is_ours(const siginfo_t *info)
+{
+    if (info->si_code == SI_TIMER || info->si_code == SI_QUEUE)
+        return info->si_value.sival_ptr == &signals;
+    return info->si_code == SI_USER && info->si_pid == 0;
 }
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
-    bool by_timer = info->si_code == SI_TIMER;
-    if ((by_timer || info->si_code == SI_QUEUE) && info->si_value.sival_ptr == &signals)
-        signals.handler(context, by_timer);
+    if (is_ours(info))
+        signals.handler(context, info->si_code == SI_TIMER);
     else
         signals_forward(signals.program_action ? signals.program_action : &signals.actions[0],
                         signal, info, context);
@@ -54,7 +79,7 @@ static void on_signal(int signal, siginfo_t *info, void *context)
 bool signals_swap_program_action(const struct sigaction *action, struct sigaction *old)
 {
     /* A child has its own handlers, even one that shares our memory. */
-    const struct sigaction *current = signals.program_action;
+    struct sigaction *current = signals.program_action;
     if (!current || OS_CALL(SYS_getpid, 0) != signals.process)
         return false;
     if (action) {
@@ -149,14 +174,18 @@ void signals_interrupt(int thread)
     OS_CALL(SYS_rt_tgsigqueueinfo, signals.process, thread, SIGURG, &info);
 }
 
-int signals_timer_make(void)
+int signals_timer_for(int thread, int clock, int signal, void *value)
 {
     struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGURG, .sigev_value.sival_ptr = &signals};
-    event._sigev_un._tid = os_thread_id();
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = signal, .sigev_value.sival_ptr = value};
+    event._sigev_un._tid = thread;
     int timer = -1;
-    OS_CALL(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &timer);
-    return timer;
+    return OS_CALL(SYS_timer_create, clock, &event, &timer) == 0 ? timer : -1;
+}
+
+int signals_timer_make(void)
+{
+    return signals_timer_for(os_thread_id(), CLOCK_THREAD_CPUTIME_ID, SIGURG, &signals);
 }
 
 void signals_timer_switch(int timer, bool on)

@@ -29,8 +29,12 @@ int signals_timer_make(void);
 void signals_timer_switch(int timer, bool on);
 void signals_timer_free(int timer);
 
-/* Calls the handler in `previous`. Returns false if it names none. */
-bool signals_forward(const struct sigaction *previous, int signal, siginfo_t *info, void *context);
+/* Any other timer that signals one thread, not yet set; or -1. */
+int signals_timer_for(int thread, int clock, int signal, void *value);
+
+/* Calls the handler in `previous` as the kernel would: with its mask, and only once if it has
+ * SA_RESETHAND. Returns false if it names none. */
+bool signals_forward(struct sigaction *previous, int signal, siginfo_t *info, void *context);
 
 /* Whether `pc` lies in code that takes locks which the whole process needs: libc, the loader, or
  * whatever provides malloc. */

@@ -118,10 +118,16 @@ int64_t os_thread_cpu_time(int thread)
     return used.tv_sec * SECOND + used.tv_nsec;
 }
 
+const char *os_thread_stat_field(int thread, int field, char *text, size_t size)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
+    return os_stat_field(path, field, text, size);
+}
+
 bool os_thread_is_asleep(int thread)
 {
-    char path[64], text[128];
-    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
-    const char *state = os_stat_field(path, 3, text, sizeof text);
+    char text[128];
+    const char *state = os_thread_stat_field(thread, 3, text, sizeof text);
     return !state || *state != 'R';
 }

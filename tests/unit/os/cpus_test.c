@@ -71,6 +71,21 @@ START_TEST(version_1_in_a_container)
 }
 END_TEST
 
+START_TEST(mount_is_matched_by_whole_unescaped_names)
+{
+    const char *files[] = {
+        "proc/self/cgroup",
+        "0::/web\\x2d1.scope\n",
+        "proc/self/mountinfo",
+        "29 20 0:26 /web /other rw - cgroup2 cgroup2 rw\n"
+        "30 20 0:26 /web\\134x2d1.scope /control\\040groups rw - cgroup2 cgroup2 rw\n",
+        "control groups/cpu.max",
+        "200000 100000\n",
+        NULL};
+    ck_assert_int_eq(quota_in(files), 2);
+}
+END_TEST
+
 START_TEST(default_number_of_ps_follows_the_affinity)
 {
     cpu_set_t one;
@@ -84,4 +99,5 @@ START_TEST(default_number_of_ps_follows_the_affinity)
 END_TEST
 
 TEST_MAIN(fractional_quota_is_rounded_up, parents_quota_binds, no_quota_is_zero,
-          version_1_in_a_container, default_number_of_ps_follows_the_affinity)
+          version_1_in_a_container, mount_is_matched_by_whole_unescaped_names,
+          default_number_of_ps_follows_the_affinity)
