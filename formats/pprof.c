@@ -9,6 +9,9 @@
 
 enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, MAPPING_ID = 1 };
 
+/* Above these, weft's program counters say how deeply a frame is inlined, and more. */
+enum { ADDRESS_BITS = 48 };
+
 /* Owns its items. */
 struct list {
     void **items;
@@ -19,7 +22,7 @@ struct pprof {
     Pprof__Profile message;
     Pprof__ValueType types[PPROF_MAX_VALUES], *type_list[PPROF_MAX_VALUES], period_type;
     Pprof__Mapping mapping, *mapping_list[1];
-    struct list texts, functions, locations, samples;
+    struct list texts, functions, locations, line_lists, samples;
     void *text_tree, *function_tree; /* for tsearch */
     bool failed;
 };
@@ -32,6 +35,7 @@ struct text {
 struct location {
     Pprof__Location message;
     Pprof__Line line, *line_list[1];
+    uint8_t inlining; /* how many of its callers share its address */
 };
 
 /* Its labels, their list and its locations follow it. */
@@ -87,7 +91,7 @@ static uint64_t function_id(struct pprof *pprof, const char *name, const char *f
 {
     Pprof__Function key = PPROF__FUNCTION__INIT;
     key.id = pprof->functions.count + 1;
-    key.name = text_index(pprof, name);
+    key.name = key.system_name = text_index(pprof, name); /* which pprof demangles */
     key.filename = text_index(pprof, file);
     Pprof__Function **known = tfind(&key, &pprof->function_tree, compare_functions);
     if (known)
@@ -163,6 +167,7 @@ void pprof_free(struct pprof *pprof)
     free_list(&pprof->texts);
     free_list(&pprof->functions);
     free_list(&pprof->locations);
+    free_list(&pprof->line_lists);
     free_list(&pprof->samples);
     free(pprof);
 }
@@ -173,15 +178,46 @@ uint64_t pprof_add_location(struct pprof *pprof, uint64_t address, const char *f
     struct location *location = add_item(pprof, &pprof->locations, sizeof *location);
     if (!location)
         return 0;
-    *location = (struct location){PPROF__LOCATION__INIT, PPROF__LINE__INIT, {&location->line}};
+    *location = (struct location){PPROF__LOCATION__INIT,
+                                  PPROF__LINE__INIT,
+                                  {&location->line},
+                                  (uint8_t)(address >> ADDRESS_BITS)};
     location->line.function_id = function_id(pprof, function, file);
     location->line.line = line;
     location->message.id = pprof->locations.count;
     location->message.mapping_id = MAPPING_ID;
-    location->message.address = address;
+    location->message.address = address & ((UINT64_C(1) << ADDRESS_BITS) - 1);
     location->message.line = location->line_list;
     location->message.n_line = 1;
     return location->message.id;
+}
+
+static struct location *location_of(const struct pprof *pprof, uint64_t id)
+{
+    return pprof->locations.items[id - 1];
+}
+
+/* The format wants one location for an address, with a line for each function that is inlined
+ * there. Gives the first of `ids` the lines of those, and returns how many that stands for. */
+static size_t join_inlined(struct pprof *pprof, const uint64_t *ids, size_t depth)
+{
+    if (pprof->failed)
+        return depth;
+    struct location *first = location_of(pprof, ids[0]);
+    size_t count = 1;
+    while (count < depth && count <= first->inlining &&
+           location_of(pprof, ids[count])->message.address == first->message.address)
+        count++;
+    Pprof__Line **lines = count > first->message.n_line
+                              ? add_item(pprof, &pprof->line_lists, count * sizeof *lines)
+                              : NULL;
+    for (size_t i = 0; lines && i < count; i++)
+        lines[i] = &location_of(pprof, ids[i])->line;
+    if (lines) {
+        first->message.line = lines;
+        first->message.n_line = count;
+    }
+    return count;
 }
 
 static Pprof__Label *set_label(struct pprof *pprof, Pprof__Label *to, struct pprof_label label)
@@ -211,8 +247,8 @@ void pprof_add_sample(struct pprof *pprof, const uint64_t *locations, size_t dep
         if (labels[i].text ? *labels[i].text : labels[i].number)
             message->label[message->n_label++] = set_label(pprof, &label_room[i], labels[i]);
     message->location_id = (uint64_t *)(message->label + label_count);
-    while (message->n_location_id < depth)
-        message->location_id[message->n_location_id++] = *locations++;
+    for (size_t i = 0; i < depth; i += join_inlined(pprof, locations + i, depth - i))
+        message->location_id[message->n_location_id++] = locations[i];
 }
 
 static bool write_gzipped(uint8_t *bytes, size_t size, FILE *out)

@@ -32,7 +32,8 @@ struct pprof;
 struct pprof *pprof_new(const struct pprof_head *head);
 void pprof_free(struct pprof *pprof);
 
-/* Returns the id of a new location, which the caller keeps for other samples. */
+/* Returns the id of a new location, which the caller keeps for other samples. An inlined frame
+ * has its depth in bits 48 and up of `address`, as in a trace. */
 uint64_t pprof_add_location(struct pprof *pprof, uint64_t address, const char *function,
                             const char *file, int64_t line);
 

@@ -38,10 +38,12 @@ static inline bool sample_has(const Pprof__Profile *profile, const Pprof__Sample
             return true;
     }
     for (size_t i = 0; i < (*mark == '<' ? 1 : sample->n_location_id); i++) {
-        const Pprof__Line *line = profile->location[sample->location_id[i] - 1]->line[0];
-        int64_t name = profile->function[line->function_id - 1]->name;
-        if (strcmp(profile->string_table[name], mark + (*mark == '<')) == 0)
-            return true;
+        const Pprof__Location *location = profile->location[sample->location_id[i] - 1];
+        for (size_t j = 0; j < (*mark == '<' ? 1 : location->n_line); j++) {
+            int64_t name = profile->function[location->line[j]->function_id - 1]->name;
+            if (strcmp(profile->string_table[name], mark + (*mark == '<')) == 0)
+                return true;
+        }
     }
     return false;
 }
