@@ -45,7 +45,7 @@ struct transfer {
 
     ZSTD_DStream *unpacker;
     ZSTD_inBuffer packed;
-    char buffer[BLOCK_BYTES];
+    char buffer[BLOCK_BYTES], out_buffer[BLOCK_BYTES];
 };
 
 /* A connection that stayed open would keep a thread, and so put off the report of a deadlock. */
@@ -208,6 +208,7 @@ static weft_status start_job(struct transfer *transfer, struct MHD_Connection *c
         close(ends[1]);
         return WEFT_NO_MEMORY;
     }
+    setvbuf(transfer->out, transfer->out_buffer, _IOFBF, sizeof transfer->out_buffer);
     if (transfer->job.unpack && !(transfer->unpacker = ZSTD_createDStream())) {
         fclose(transfer->out);
         return WEFT_NO_MEMORY;
@@ -258,8 +259,11 @@ enum MHD_Result reply_by_job(struct MHD_Connection *connection, struct job job)
         give_place(places);
         return MHD_NO;
     }
-    *transfer = (struct transfer){
-        .job = job, .places = places, .pipe = -1, .deadline = weft_now() + allowed * WEFT_SECOND};
+    memset(transfer, 0, offsetof(struct transfer, buffer));
+    transfer->job = job;
+    transfer->places = places;
+    transfer->pipe = -1;
+    transfer->deadline = weft_now() + allowed * WEFT_SECOND;
     weft_status status = start_job(transfer, connection);
     if (status == WEFT_OK && (status = await_first_byte(transfer)) == WEFT_OK)
         return send_body(connection, transfer);

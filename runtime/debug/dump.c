@@ -1,8 +1,8 @@
 #include "runtime/debug/dump.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #define AS_TEXT(name, dump_text, trace_text) dump_text,
 __attribute__((used)) /* by weft-gdb.py */
@@ -39,33 +39,69 @@ void dump_record(struct g_record *record, const struct g *g, const struct contex
         record->callers.count = 0;
 }
 
+/* Pieces are joined by hand, since printf would take most of a large dump's time. */
 struct output {
     dump_writer *write;
     void *state;
+    size_t length;
+    char text[4096];
 };
 
-__attribute__((format(printf, 2, 3))) static void put(struct output out, const char *format, ...)
+static void flush(struct output *out)
 {
-    char text[2048];
-    va_list arguments;
-    va_start(arguments, format);
-    size_t length = vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    out.write(out.state, text, length < sizeof text ? length : sizeof text - 1);
+    out->write(out->state, out->text, out->length);
+    out->length = 0;
 }
 
-static void put_heading(struct output out, const struct g_record *record)
+ALWAYS_INLINE void put(struct output *out, const char *text)
+{
+    size_t length = strlen(text);
+    length = length < sizeof out->text ? length : sizeof out->text;
+    if (out->length + length > sizeof out->text)
+        flush(out);
+    memcpy(out->text + out->length, text, length);
+    out->length += length;
+}
+
+static void put_decimal(struct output *out, uint64_t number, int least_digits)
+{
+    char digits[24] = {0}, *first = digits + sizeof digits - 1;
+    for (; number || least_digits > 0; number /= 10, least_digits--)
+        *--first = (char)('0' + number % 10);
+    put(out, first);
+}
+
+static void put_place(struct output *out, const struct symbol *frame)
+{
+    put(out, "\n\t");
+    put(out, frame->file);
+    put(out, ":");
+    put_decimal(out, frame->line, 1);
+    put(out, "\n");
+}
+
+static void put_heading(struct output *out, const struct g_record *record)
 {
     int64_t milliseconds = record->waited / MILLISECOND;
-    put(out, "goroutine %" PRIu64 " [%s", record->id, record->state);
-    if (milliseconds >= 60000)
-        put(out, ", %" PRId64 " minutes", milliseconds / 60000);
-    else if (record->waited)
-        put(out, ", %" PRId64 ".%03d seconds", milliseconds / 1000, (int)(milliseconds % 1000));
-    put(out, "%s]:\n", record->locked ? ", locked to thread" : "");
+    put(out, "goroutine ");
+    put_decimal(out, record->id, 1);
+    put(out, " [");
+    put(out, record->state);
+    if (milliseconds >= 60000) {
+        put(out, ", ");
+        put_decimal(out, milliseconds / 60000, 1);
+        put(out, " minutes");
+    } else if (record->waited > 0) {
+        put(out, ", ");
+        put_decimal(out, milliseconds / 1000, 1);
+        put(out, ".");
+        put_decimal(out, milliseconds % 1000, 3);
+        put(out, " seconds");
+    }
+    put(out, record->locked ? ", locked to thread]:\n" : "]:\n");
 }
 
-static void put_frames(struct output out, const struct callers *callers, struct symbols *symbols)
+static void put_frames(struct output *out, const struct callers *callers, struct symbols *symbols)
 {
     struct symbol *frames[2 * WIRE_MAX_FRAMES];
     size_t count = symbols ? symbols_expand(symbols, callers->flags, callers->pcs, callers->count,
@@ -74,32 +110,43 @@ static void put_frames(struct output out, const struct callers *callers, struct 
     for (size_t i = 0; i < count; i++) {
         if (i == count - 1 && callers->count == WIRE_MAX_FRAMES)
             put(out, "...additional frames elided...\n");
-        put(out, "%s(...)\n\t%s:%" PRIu32 "\n", frames[i]->function, frames[i]->file,
-            frames[i]->line);
+        put(out, frames[i]->function);
+        put(out, "(...)");
+        put_place(out, frames[i]);
     }
-    for (size_t i = 0; !count && i < callers->count; i++)
-        put(out, "?(...)\n\t?:0 pc=%#" PRIx64 "\n", callers->pcs[i]);
+    for (size_t i = 0; !count && i < callers->count; i++) {
+        char bare[48];
+        snprintf(bare, sizeof bare, "?(...)\n\t?:0 pc=%#" PRIx64 "\n", callers->pcs[i]);
+        put(out, bare);
+    }
     if (!callers->count)
         put(out, "\tgoroutine running on other thread; stack unavailable\n");
 }
 
-static void put_creator(struct output out, const struct g_record *record, struct symbols *symbols)
+static void put_creator(struct output *out, const struct g_record *record, struct symbols *symbols)
 {
     uint64_t pc = record->created_at;
     struct symbol *site = NULL;
     if (!pc || !symbols || !symbols_expand(symbols, 0, &pc, 1, &site, 1))
         return;
-    put(out, "created by %s", site->function);
-    if (record->parent_id)
-        put(out, " in goroutine %" PRIu64, record->parent_id);
-    put(out, "\n\t%s:%" PRIu32 "\n", site->file, site->line);
+    put(out, "created by ");
+    put(out, site->function);
+    if (record->parent_id) {
+        put(out, " in goroutine ");
+        put_decimal(out, record->parent_id, 1);
+    }
+    put_place(out, site);
 }
 
 void dump_print(const struct g_record *record, struct symbols *symbols, dump_writer *write,
                 void *state)
 {
-    struct output out = {write, state};
-    put_heading(out, record);
-    put_frames(out, &record->callers, symbols);
-    put_creator(out, record, symbols);
+    struct output out; /* not zeroed, for speed */
+    out.write = write;
+    out.state = state;
+    out.length = 0;
+    put_heading(&out, record);
+    put_frames(&out, &record->callers, symbols);
+    put_creator(&out, record, symbols);
+    flush(&out);
 }

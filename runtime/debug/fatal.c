@@ -77,10 +77,8 @@ static void print_record(const struct g_record *record)
     if (report.length > sizeof report.text / 2)
         flush();
     append(NULL, "\n", 1);
-    if (sigsetjmp(report.give_up_symbols, false)) {
+    if (sigsetjmp(report.give_up_symbols, false))
         gave_up = true;
-        append(NULL, "\n", 1);
-    }
     report.symbolising = !gave_up;
     if (!gave_up && !report.symbols)
         report.symbols = symbols_open_self();

@@ -10,7 +10,7 @@ enum { TALLY_BYTES = 64 << 20, CHAIN_BITS = 14, CHAINS = 1 << CHAIN_BITS };
 /* A bucket is named by its offset in the mapping, and 0 is none. */
 struct tally_memory {
     _Atomic uint64_t used;
-    _Atomic uint32_t chains[CHAINS];
+    _Atomic uint32_t newest, chains[CHAINS];
 };
 
 struct key {
@@ -71,7 +71,11 @@ static struct bucket *find_or_make(struct tally_memory *memory, const struct key
             return NULL;
         bucket_at(memory, made)->next = first;
     } while (!atomic_compare_exchange_strong(chain, &first, made));
-    return bucket_at(memory, made);
+    struct bucket *bucket = bucket_at(memory, made);
+    bucket->older = memory->newest;
+    while (!atomic_compare_exchange_weak(&memory->newest, &bucket->older, made))
+        ;
+    return bucket;
 }
 
 bool tally_prepare(struct tally *tally)
@@ -114,11 +118,8 @@ void bucket_add(struct bucket *bucket, int64_t count, int64_t amount)
 struct bucket *tally_next(const struct tally *tally, const struct bucket *bucket)
 {
     struct tally_memory *memory = load_acquire(&tally->memory);
-    uint32_t next = bucket ? bucket->next : 0;
-    size_t chain = bucket ? chain_of(bucket->pcs, bucket->depth, bucket->origin.bytes) + 1 : 0;
-    while (memory && !next && chain < CHAINS)
-        next = load_acquire(&memory->chains[chain++]);
-    return bucket_at(memory, next);
+    return memory ? bucket_at(memory, bucket ? bucket->older : load_acquire(&memory->newest))
+                  : NULL;
 }
 
 void tally_add(struct tally *sum, const struct tally *from, int sign)

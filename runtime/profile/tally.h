@@ -16,7 +16,7 @@ struct origin {
 
 struct bucket {
     _Atomic int64_t values[PPROF_MAX_VALUES];
-    uint32_t next, depth;
+    uint32_t next, older, depth; /* in its chain, and among all */
     struct origin origin;
     uint64_t flags, pcs[]; /* as in struct callers */
 };
