@@ -20,7 +20,8 @@ fuzzers:
 	@$(MAKE) BUILD=$(FUZZ_BUILD) CC=clang OPT=-O1 SANITIZE=address,undefined,fuzzer-no-link \
 	    $(FUZZ_NAMES:%=$(FUZZ_BUILD)/fuzzers/%)
 
-$(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers $(BUILD)/tests/programs/build_trace
+$(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers $(CLI) \
+        $(addprefix $(BUILD)/tests/programs/,build_trace tour traced)
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
 	@$(if $(wildcard tests/fuzz/$*.seeds),BUILD=$(BUILD) tests/fuzz/$*.seeds $(FUZZ_BUILD)/corpus/$*)
 	@G_SLICE=always-malloc $(FUZZ_BUILD)/fuzzers/$* -verbosity=0 -print_final_stats=1 -close_fd_mask=3 \

@@ -1,11 +1,10 @@
 /* Whatever figures a log holds, the replay ends, and every prediction is a number in its range. */
 #include <math.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "analyzer/analysis/timeline.h"
 #include "analyzer/report/tuning.h"
+#include "tests/fuzz/bytes.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -25,13 +24,8 @@ static void check(const struct gc_history *history, struct tuning_request reques
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    int file = memfd_create("log", MFD_CLOEXEC);
-    if (write(file, data, size) != (ssize_t)size)
-        abort();
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", file);
-    g_autoptr(Input) input = input_open(path, (struct input_options){0}, NULL);
+    g_autoptr(Input) input = input_open(file_of(data, size), (struct input_options){0}, NULL);
     g_autoptr(GcHistory) history = input ? gc_history_read(input, WHOLE_TRACE, NULL) : NULL;
-    close(file);
     if (!history)
         return 0;
     char *what_ifs[] = {"GOGC=0", "GOGC=off", "GOMEMLIMIT=1", "GOGC=2000000000", NULL};
