@@ -1,5 +1,5 @@
 # libweft: the runtime, the tracer, and the members of formats/ that they call.
-RUNTIME_PACKAGES := libzstd libdw libunwind-generic libprotobuf-c zlib
+RUNTIME_PACKAGES := libzstd libdw libprotobuf-c zlib
 RUNTIME_LIBS      = $(call pkg_libs,$(RUNTIME_PACKAGES)) -lm
 RUNTIME_OBJECTS  := $(call objects,$(call sources,runtime tracer))
 RUNTIME_ARCHIVE  := $(BUILD)/obj/runtime.a

@@ -1,6 +1,6 @@
 /* A frame is left by following its frame pointer wherever the code keeps one, and by a fixed
  * distance from the stack pointer elsewhere. Which it is depends only on the program counter, so
- * libunwind is asked once for each (tracer/arch/frame_rule.c) and the answer is kept.
+ * the module's tables are read once for each (tracer/arch/frame_rule.c) and the answer is kept.
  *
  * Following frame pointers unasked would be 1 ns a frame faster, but silently skips the callers
  * that were compiled with plain -O2. */
@@ -20,7 +20,8 @@ _Static_assert(ADDRESS_BITS - SET_BITS + RULE_BITS <= 64, "an entry is one word"
 
 void unwind_init(void)
 {
-    frame_rule_init();
+    uint32_t rule;
+    frame_rule_find((uintptr_t)unwind_init, &rule);
 }
 
 static __attribute__((noinline)) uint32_t learn(uintptr_t pc, _Atomic uint64_t *set)

@@ -1,4 +1,4 @@
-/* Stack walks that never fault, allocate or call the loader, so they are safe inside the runtime
+/* Stack walks that never fault, allocate or take a lock, so they are safe inside the runtime
  * and in a signal handler. They are right with or without frame pointers. */
 #pragma once
 
@@ -21,8 +21,7 @@ struct unwind_start {
 /* Stands in a walk between a signal handler and the code that it interrupted. */
 #define SIGNAL_FRAME_PC (UINT64_C(1) << 47)
 
-/* Calls malloc, so call it outside the runtime; any number of times. Until then walks follow frame
- * pointers blindly. */
+/* Has the loader bind what a walk calls. Call it outside the runtime, any number of times. */
 void unwind_init(void);
 
 /* Stores at most `limit` return addresses, leaf first, and returns how many. Reads no stack memory

@@ -17,10 +17,8 @@ enum { RULE_BITS = 30, WORD = sizeof(uintptr_t) };
 #define FRAME_RULE(kind, distance, saved) ((uint32_t)((distance) << 10 | (saved) << 2 | (kind)))
 #define FRAME_POINTER_RULE FRAME_RULE(RULE_FROM_FP, 2, 2)
 
-void frame_rule_init(void);
-
 /* The rule at the instruction that holds `address`; the frame pointer's if its module has no tables
- * for it. False before frame_rule_init, or outside any module. */
+ * for it. False outside any module. Lock-free and signal-safe. */
 bool frame_rule_find(uintptr_t address, uint32_t *rule);
 
 static inline enum rule_kind rule_kind(uint32_t rule)
