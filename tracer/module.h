@@ -1,6 +1,8 @@
 /* A loaded executable or library, described so that another process can find its symbols later. */
 #pragma once
 
+#include <dlfcn.h>
+#include <link.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -11,11 +13,14 @@ struct module {
     char path[968]; /* absolute; empty if it is too long */
 };
 
-/* Notes where the executable is. Call it once, outside the runtime, before module_find. */
+/* Notes where the executable is. Call it outside the runtime, before module_find. */
 void module_init(void);
 
 /* Describes the module of this process that holds `address`. Lock-free and signal-safe. */
 bool module_find(uint64_t address, struct module *module);
+
+/* The program headers of a loaded module. */
+const ElfW(Phdr) * module_segments(const struct dl_find_object *found, size_t *count);
 
 static inline bool module_holds(const struct module *module, uint64_t address)
 {

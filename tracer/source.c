@@ -1,5 +1,7 @@
 #include "tracer/source.h"
 
+#include "tracer/libdw_guard.h"
+
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
@@ -14,7 +16,7 @@ enum { MAX_SCOPE_DEPTH = 256 };
 struct source {
     Dwfl *session;
     Dwfl_Module *module;
-    bool names_only;
+    bool names_only, spoiled;
 };
 
 /* Separate debug files are sought by build id on this machine. libdw's standard search would also
@@ -33,24 +35,41 @@ static bool has_build_id(Dwfl_Module *candidate, const struct module *module)
            (!bytes || memcmp(id, module->build_id, bytes) == 0);
 }
 
+struct report {
+    struct source *source;
+    const struct module *module;
+    const char *path;
+    int fd; /* -1 once the session owns it */
+    bool matches;
+};
+
+static void report_file(void *state)
+{
+    struct report *report = state;
+    struct source *source = report->source;
+    if (!(source->session = dwfl_begin(&callbacks)) ||
+        !(source->module = dwfl_report_elf(source->session, report->path, report->path, report->fd,
+                                           report->module->bias, true)))
+        return;
+    report->fd = -1;
+    dwfl_report_end(source->session, NULL, NULL);
+    report->matches = has_build_id(source->module, report->module);
+}
+
 static struct source *open_file(const char *path, const struct module *module)
 {
     struct stat file;
     if (stat(path, &file) != 0 || !S_ISREG(file.st_mode))
         return NULL;
     struct source *source = calloc(1, sizeof *source);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    if (fd >= 0 && source && (source->session = dwfl_begin(&callbacks)))
-        source->module = dwfl_report_elf(source->session, path, path, fd, module->bias, true);
-    if (source && source->module) {
-        dwfl_report_end(source->session, NULL, NULL);
+    struct report report = {source, module, path, open(path, O_RDONLY | O_CLOEXEC), false};
+    if (source && report.fd >= 0 && libdw_guarded(report_file, &report) && report.matches) {
         /* libc's lines, where they are installed, take 0.1 s to unpack and tell a user little. */
         source->names_only = strncmp(basename(path), "libc.so", strlen("libc.so")) == 0;
-        if (has_build_id(source->module, module))
-            return source;
-    } else if (fd >= 0) {
-        close(fd);
+        return source;
     }
+    if (report.fd >= 0)
+        close(report.fd);
     source_close(source);
     return NULL;
 }
@@ -143,17 +162,37 @@ static size_t describe(Dwarf_Die *unit, Dwarf_Addr pc, struct place *places)
     return count ? count : 1;
 }
 
+struct search {
+    const struct source *source;
+    uint64_t address;
+    struct place *places;
+    size_t count;
+};
+
+static void find_places(void *state)
+{
+    struct search *search = state;
+    Dwfl_Module *module = search->source->module;
+    Dwarf_Addr bias = 0;
+    Dwarf_Die *unit = search->source->names_only ? NULL : find_unit(module, search->address, &bias);
+    search->places[0] = (struct place){0};
+    search->count = unit ? describe(unit, search->address - bias, search->places) : 1;
+    struct place *outermost = &search->places[search->count - 1];
+    if (!outermost->function)
+        outermost->function = dwfl_module_addrname(module, search->address);
+}
+
 size_t source_find(struct source *source, uint64_t address, struct place places[MAX_INLINED])
 {
-    if (!source)
-        return 0;
-    Dwarf_Addr bias = 0;
-    Dwarf_Die *unit = source->names_only ? NULL : find_unit(source->module, address, &bias);
-    places[0] = (struct place){0};
-    size_t count = unit ? describe(unit, address - bias, places) : 1;
-    if (!places[count - 1].function)
-        places[count - 1].function = dwfl_module_addrname(source->module, address);
-    return count;
+    struct search search = {source, address, places, 0};
+    if (source && !source->spoiled)
+        source->spoiled = !libdw_guarded(find_places, &search);
+    return source && !source->spoiled ? search.count : 0;
+}
+
+bool source_is_spoiled(const struct source *source)
+{
+    return source && source->spoiled;
 }
 
 char *place_path(const struct place *place)

@@ -23,5 +23,8 @@ void source_close(struct source *source);
  * null. */
 size_t source_find(struct source *source, uint64_t address, struct place places[MAX_INLINED]);
 
+/* Whether memory ran out in it, after which it finds nothing. */
+bool source_is_spoiled(const struct source *source);
+
 /* The place's file, with its folder if it needs one, in memory from malloc; or null. */
 char *place_path(const struct place *place);

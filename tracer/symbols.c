@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_EXPANDED = 1024 };
+/* A module is opened anew if memory ran out in it, but not for every frame. */
+enum { MAX_EXPANDED = 1024, MAX_OPENINGS = 3 };
 
 /* Tells a system goroutine's start from the same address anywhere else. */
 #define SYSTEM_START (UINT64_C(1) << 62)
@@ -24,7 +25,7 @@ struct site {
 struct loaded {
     struct module module;
     struct source *source; /* null if its file is gone */
-    bool opened;
+    int openings;
     struct loaded *next;
 };
 
@@ -121,8 +122,10 @@ static struct loaded *open_module(struct symbols *symbols, uint64_t address)
     if (!symbols->pid && !find_module(symbols, address) && module_find(address, &module))
         symbols_add_module(symbols, &module);
     struct loaded *loaded = find_module(symbols, address);
-    if (loaded && !loaded->opened) {
-        loaded->opened = true;
+    if (loaded && (!loaded->openings ||
+                   (source_is_spoiled(loaded->source) && loaded->openings < MAX_OPENINGS))) {
+        loaded->openings++;
+        source_close(loaded->source);
         loaded->source = source_open(&loaded->module, symbols->pid);
     }
     return loaded;
@@ -180,10 +183,11 @@ static struct site *make_site(struct symbols *symbols, uint64_t pc)
     if (!symbols->sought_tree)
         seek_tree(symbols);
     uint64_t address = (pc & ~SYSTEM_START) - 1;
-    struct place places[MAX_INLINED] = {0};
+    struct place places[MAX_INLINED];
     struct loaded *loaded = open_module(symbols, address);
     size_t count = loaded ? source_find(loaded->source, address, places) : 0;
-    count += !count;
+    if (!count)
+        places[count++] = (struct place){0};
 
     struct site *site = calloc(1, sizeof *site + count * sizeof *site->frames);
     if (!site)
