@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 /* More than any frame that the store writes. */
 enum { MAX_UNPACKED = 16 << 20 };
@@ -42,7 +43,11 @@ bool bytes_add_unpacked(struct bytes *bytes, const void *frame, size_t frame_byt
 {
     unsigned long long size = ZSTD_getFrameContentSize(frame, frame_bytes);
     uint8_t *to = size <= MAX_UNPACKED ? bytes_reserve(bytes, size) : NULL;
-    if (!to || ZSTD_decompress(to, size, frame, frame_bytes) != size)
+    if (!to)
+        return false;
+    size_t unpacked = ZSTD_decompress(to, size, frame, frame_bytes);
+    bytes->failed |= ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation;
+    if (unpacked != size)
         return false;
     bytes->size += size;
     return true;

@@ -5,6 +5,7 @@
 #include "formats/decode.h"
 #include "tracer/ring.h"
 
+#include <errno.h>
 #include <search.h>
 #include <stdlib.h>
 
@@ -25,7 +26,7 @@ static void *find_or_add(struct census *census, void **tree, uint64_t id, size_t
     if (item && tsearch(item, tree, compare_ids))
         return item;
     free(item);
-    census->failed = true;
+    census->error = ENOMEM;
     return NULL;
 }
 
@@ -192,12 +193,13 @@ void census_add(struct census *census, const struct bytes *records)
 {
     struct bytes batches = {0};
     const struct record *record;
-    for (size_t offset = 0; !census->failed && (record = record_next(records, &offset));) {
+    for (size_t offset = 0; !census->error && (record = record_next(records, &offset));) {
         batches.size = 0;
         if (record->kind == RECORD_GO &&
             !(bytes_add_unpacked(&batches, record + 1, record->bytes) &&
-              scan_batches(census, &batches)))
-            census->failed = true;
+              scan_batches(census, &batches)) &&
+            !census->error)
+            census->error = batches.failed ? ENOMEM : EBADMSG;
     }
     bytes_free(&batches);
 }

@@ -26,7 +26,7 @@ struct census_thread {
 /* Zero is empty. */
 struct census {
     void *gs, *threads; /* tsearch trees */
-    bool failed;        /* for damage, or want of memory */
+    int error;          /* 0, ENOMEM, or EBADMSG for damage */
 };
 
 /* Reads one generation's records. A later one may follow, if nothing was lost in between; then only

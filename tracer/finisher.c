@@ -5,6 +5,7 @@
 #include "tracer/bridge.h"
 #include "tracer/spell.h"
 
+#include <endian.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -23,8 +24,7 @@ struct finisher {
     struct finished progress;
     uint64_t next_event, began;
 
-    /* What a bridge needs: the last generation written, and the one before if that one is broken.
-     */
+    /* What a bridge needs: the last generation written and, if that broke, the one before. */
     struct bytes last, before_last;
     uint64_t last_number;
     struct closing last_closing;
@@ -107,7 +107,7 @@ static void put_skippable(struct finisher *finisher, enum container_frame kind, 
 {
     if (finisher->sink.format != FORMAT_WEFT)
         return;
-    uint32_t head[] = {CONTAINER_MAGIC, sizeof CONTAINER_TAG + bytes};
+    uint32_t head[] = {htole32(CONTAINER_MAGIC), htole32(sizeof CONTAINER_TAG + bytes)};
     struct bytes *frame = &finisher->packed;
     bytes_add(frame, head, sizeof head);
     bytes_add(frame, CONTAINER_TAG, sizeof CONTAINER_TAG - 1);
@@ -201,7 +201,9 @@ static void put_bridge(struct finisher *finisher, const struct bytes *records,
         .ends = next->opening.time,
         .has_regions = next->has_regions,
     };
-    if (before.failed || after.failed || bridge.gc_after - bridge.gc_before > MAX_GC_GAP) {
+    if (before.error || after.error) {
+        fail(finisher, before.error ? before.error : after.error);
+    } else if (bridge.gc_after - bridge.gc_before > MAX_GC_GAP) {
         fail(finisher, EBADMSG);
     } else {
         add_clock(finisher, bridge.generation, opening);
@@ -224,7 +226,7 @@ static void put_events(struct finisher *finisher, const struct bytes *records)
                  bytes_add_unpacked(&finisher->plain, record + 1, record->bytes))
             put_plain(finisher, false);
         else if (record->kind != RECORD_END)
-            fail(finisher, EBADMSG);
+            fail(finisher, finisher->plain.failed ? ENOMEM : EBADMSG);
     }
 }
 

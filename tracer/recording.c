@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 enum { PAGE = 4096, MIN_BUFFER = 2 << 10, MAX_BUFFER = 32 << 10, MAX_TABLE = 8 << 20 };
+enum { ALLOCATION_STEP = 4 << 20 };
 
 /* A stream has no cap, and touches only as much of this as its backlog needs. */
 #define STREAM_BYTES (UINT64_C(512) << 20)
@@ -68,13 +69,26 @@ static int map(struct recording *recording, uint64_t cap, int fd, int flags)
     return 0;
 }
 
+/* In steps, since on a tmpfs any signal interrupts the call and undoes all of its work. */
+static int allocate(int fd, uint64_t bytes)
+{
+    for (uint64_t done = 0; done < bytes;) {
+        uint64_t step = lesser(bytes - done, ALLOCATION_STEP);
+        int error = posix_fallocate(fd, (off_t)done, (off_t)step);
+        if (error && error != EINTR)
+            return error;
+        done += error ? 0 : step;
+    }
+    return 0;
+}
+
 static int size_file(int fd, struct geometry geometry)
 {
     struct rlimit limit;
     if (getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < geometry.total_bytes)
         return EFBIG; /* to try would raise SIGXFSZ */
     if (geometry.cap)
-        return posix_fallocate(fd, 0, (off_t)geometry.total_bytes);
+        return allocate(fd, geometry.total_bytes);
     return ftruncate(fd, (off_t)geometry.total_bytes) == 0 ? 0 : errno;
 }
 
@@ -104,7 +118,8 @@ int recording_open(struct recording *recording, int fd, bool shared)
     return map(recording, header.cap, fd, shared ? MAP_SHARED : MAP_PRIVATE);
 }
 
-/* A record lock, since a child does not inherit one. */
+/* The lock belongs to the open file, which the mapping keeps open and a child does not get. A
+ * process's own lock would go as soon as it closed any descriptor of the file. */
 int recording_claim(struct recording *recording, int fd)
 {
     struct recording_header *header = recording->header;
@@ -112,19 +127,17 @@ int recording_claim(struct recording *recording, int fd)
     if (!atomic_compare_exchange_strong(&header->pid, &nobody, getpid()))
         return EBUSY;
     if (fd >= 0)
-        fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+        fcntl(fd, F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
     madvise(header, recording->geometry.total_bytes, MADV_DONTFORK);
     header->landmark = symbols_landmark();
     snprintf(header->program, sizeof header->program, "%s", program_invocation_short_name);
     return 0;
 }
 
-int recording_holder(int fd)
+bool recording_is_held(int fd)
 {
     struct flock lock = {.l_type = F_RDLCK};
-    if (fcntl(fd, F_GETLK, &lock) != 0 || lock.l_type == F_UNLCK)
-        return 0;
-    return lock.l_pid ? lock.l_pid : -1; /* one in another namespace has no number here */
+    return fcntl(fd, F_OFD_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
 }
 
 void recording_close(struct recording *recording)

@@ -102,7 +102,7 @@ struct recording {
 /* A `cap` that is not 0 must lie between RING_MIN_BYTES and RING_MAX_BYTES. */
 struct geometry recording_geometry(uint64_t cap);
 
-/* These return 0 or an errno value. A program that maps a file holds a lock on it until it ends. */
+/* These return 0 or an errno value. */
 
 /* Makes a recording in the empty file `fd`, or in private memory if that is -1. With a cap, the
  * file's blocks are allocated now, so that a full disk cannot fault a writer later. */
@@ -112,11 +112,12 @@ int recording_create(struct recording *recording, uint64_t cap, int fd);
  * the file is not a recording, ENODATA if it is cut short. */
 int recording_open(struct recording *recording, int fd, bool shared);
 
-/* Makes this process the recording's program. EBUSY if it already has, or had, one. */
+/* Makes this process the recording's program. EBUSY if it already has, or had, one. It holds a
+ * lock on the file for as long as it maps it. Close `fd` next, or a child would hold it too. */
 int recording_claim(struct recording *recording, int fd);
 
-/* The process that is still writing to the file, or 0. */
-int recording_holder(int fd);
+/* Whether a program is still writing to the file. */
+bool recording_is_held(int fd);
 
 void recording_close(struct recording *recording);
 

@@ -120,9 +120,12 @@ int trace_file_close(struct trace_file *file)
         error = errno;
     if (file->owned && file->fd >= 0 && close(file->fd) != 0)
         error = errno;
-    if (file->temporary && file->whole && !error && rename(file->temporary, file->target) != 0)
+    bool is_valid = file->temporary && file->whole && !error;
+    if (is_valid && rename(file->temporary, file->target) != 0) {
         error = errno;
-    if (file->temporary && (error || !file->whole))
+        file->stranded = file->is_only_copy;
+    }
+    if (file->temporary && (error || !file->whole) && !file->stranded)
         unlink(file->temporary);
     free(file->temporary);
     free(file->target);

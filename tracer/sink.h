@@ -24,6 +24,9 @@ struct sink {
 struct trace_file {
     int fd; /* -1 for a named pipe that nobody has opened yet */
     bool owned, regular;
+    /* The caller sets the first if the trace cannot be written again. Should it then fail to take
+     * its name, it stays under the temporary one, and the second says so. */
+    bool is_only_copy, stranded;
     char *target, *temporary;
     uint64_t written, whole;
     /* Any thread or signal handler may set this once nothing more will be recorded. A pipe that

@@ -4,6 +4,7 @@
 #include "tracer/table.h"
 
 #include <stdlib.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for a compressor that never allocates */
 #include <zstd.h>
 
 enum { MAX_FRAME_BYTES = 512 << 10, INDEX_BITS = 20, WINDOW_LOG = 16, HASH_LOG = 12 };
@@ -12,6 +13,7 @@ enum { MAX_FRAME_BYTES = 512 << 10, INDEX_BITS = 20, WINDOW_LOG = 16, HASH_LOG =
  * nearly all of that for keeping up with the writers. */
 enum { LEVEL_USUAL = 1, LEVEL_BEHIND = -10, LEVEL_FAR_BEHIND = -200 };
 
+/* It cannot fail: the compressor has its memory, and there is room for the worst case. */
 static size_t compress(struct store *store, size_t offset, size_t bytes, int level)
 {
     ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_compressionLevel, level);
@@ -26,21 +28,25 @@ bool store_open(struct store *store, struct recording *recording)
     size_t frame = geometry->ring_bytes / 16;
     frame = frame < MAX_FRAME_BYTES ? frame : MAX_FRAME_BYTES;
     size_t staged = frame > geometry->table_bytes ? frame : geometry->table_bytes;
+    size_t workspace_bytes = ZSTD_estimateCCtxSize(LEVEL_USUAL);
     *store = (struct store){
         .recording = recording,
         .last = ring_last(recording),
         .position = recording->header->head,
         .frame_bytes = frame,
         .packed_bytes = sizeof(struct closing) + ZSTD_compressBound(staged),
-        .compressor = ZSTD_createCCtx(),
+        .workspace = malloc(workspace_bytes),
         .staged = malloc(staged),
         .order = calloc(geometry->buffer_count, sizeof *store->order),
     };
     store->packed = malloc(store->packed_bytes);
+    if (store->workspace)
+        store->compressor = ZSTD_initStaticCCtx(store->workspace, workspace_bytes);
     if (!store->compressor || !store->staged || !store->packed || !store->order) {
         store_close(store);
         return false;
     }
+    ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_contentSizeFlag, 1); /* off in a static one */
     ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_checksumFlag, 1);
     ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_windowLog, WINDOW_LOG);
     ZSTD_CCtx_setParameter(store->compressor, ZSTD_c_hashLog, HASH_LOG);
@@ -49,7 +55,7 @@ bool store_open(struct store *store, struct recording *recording)
 
 void store_close(struct store *store)
 {
-    ZSTD_freeCCtx(store->compressor);
+    free(store->workspace);
     free(store->staged);
     free(store->packed);
     free(store->order);

@@ -10,7 +10,7 @@ struct store {
     struct record last;           /* the newest in the ring */
     uint64_t raw_bytes, position; /* stored of the open generation, and where that begins */
     uint64_t last_time;           /* of any event stored */
-    void *compressor;
+    void *compressor, *workspace; /* the first lies in the second */
     uint8_t *staged, *packed;
     uint64_t *order; /* buffers to store */
     size_t frame_bytes, packed_bytes;

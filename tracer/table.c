@@ -43,11 +43,13 @@ static bool matches(const struct entry *entry, enum entry_kind kind, const uint6
     return !difference;
 }
 
-bool table_is_crowded(const struct recording *recording, const struct generation *generation)
+unsigned table_fullness(const struct recording *recording, const struct generation *generation)
 {
     struct table table = table_of(recording, generation);
-    return generation->table_used > table.bytes / 2 ||
-           generation->stacks + generation->strings > table.slot_count / 2;
+    uint64_t of_bytes = UINT64_C(100) * generation->table_used / table.bytes;
+    uint64_t of_slots =
+        UINT64_C(100) * (generation->stacks + generation->strings) / table.slot_count;
+    return of_bytes > of_slots ? of_bytes : of_slots;
 }
 
 /* Returns the offset of a new entry that the index does not name yet, or 0. */
@@ -65,7 +67,7 @@ static uint32_t add_entry(struct recording *recording, struct generation *genera
     entry->kind = kind;
     entry->word_count = count;
     memcpy(entry->words, words, count * sizeof *words);
-    if (recording->alert && table_is_crowded(recording, generation))
+    if (recording->alert && table_fullness(recording, generation) > 50)
         recording->alert();
     return offset;
 }

@@ -25,8 +25,8 @@ uint32_t table_string(struct recording *recording, struct generation *generation
 /* The length of `text` in a trace: cut, between characters, to what Go's parser takes. */
 size_t string_length(const char *text);
 
-/* Whether the generation should end before its table fills. */
-bool table_is_crowded(const struct recording *recording, const struct generation *generation);
+/* In percent; 100 or more once it is full. From half on, each new entry alerts the store. */
+unsigned table_fullness(const struct recording *recording, const struct generation *generation);
 
 /* Copies the entries, one after another, to `out`, which has room for a whole table. Returns their
  * size. Nobody may be adding any. */

@@ -17,7 +17,7 @@ static bool open_ring(struct recording *recording, int fd, const struct invocati
         ring.st_ino == output.st_ino)
         return fail(error, "%s is the ring and would be overwritten; choose another name for -o",
                     call->output);
-    if (recording_holder(fd))
+    if (recording_is_held(fd))
         return fail(error,
                     "the program that writes %s is still running; send it SIGUSR2 for a "
                     "snapshot",

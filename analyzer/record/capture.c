@@ -63,7 +63,7 @@ static void describe(const struct capture *capture, struct finished trace)
     notice("wrote %s: %s events over %s from %s, in %s", capture->name, COUNT(trace.events),
            DURATION((double)trace.span_ns), began, BYTES((double)trace.bytes));
     if (trace.lost_events)
-        warning("%s events were lost because they came faster than they could be stored; %s",
+        warning("%s events, or their stacks, were lost for want of room to store them; %s",
                 COUNT(trace.lost_events),
                 capture->recording.geometry.cap ? "use a larger ring"
                                                 : "write to a faster disk, or leave a CPU free");
@@ -92,7 +92,14 @@ bool capture_finish(struct capture *capture, GError **error)
         capture_follow(capture);
     struct finished trace =
         capture->finisher ? finisher_progress(capture->finisher) : (struct finished){0};
+    g_autofree char *temporary = g_strdup(capture->file.temporary);
+    capture->file.is_only_copy = !capture->recording.geometry.cap;
     int code = trace_file_close(&capture->file);
+    if (capture->file.stranded)
+        return fail(error, "cannot write %s: %s; the trace is in %s", capture->name,
+                    g_strerror(code), temporary);
+    if (code)
+        trace.generations = 0;
     capture->error = capture->error ? capture->error : code;
     if (capture->error)
         return refuse(capture, trace, error);

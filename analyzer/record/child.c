@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <spawn.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "analyzer/base/error.h"
 #include "tracer/ring_settings.h"
@@ -27,13 +28,16 @@ static void on_child(int signal_number)
     errno = saved;
 }
 
-/* What the terminal sends, it sends to the program too. */
+/* What the terminal sends, it sends to the program too, except that a hangup goes to the leader of
+ * the session alone. */
 static void pass_on(int signal_number, siginfo_t *info, void *context)
 {
     (void)context;
     int saved = errno;
     pid_t to = signal_number == SNAPSHOT_SIGNAL || !child ? *traced_pid : child;
-    if (to > 0 && info->si_code != SI_KERNEL)
+    bool is_ours_alone =
+        info->si_code != SI_KERNEL || (signal_number == SIGHUP && getsid(0) == getpid());
+    if (to > 0 && is_ours_alone)
         kill(to, signal_number);
     errno = saved;
 }

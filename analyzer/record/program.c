@@ -101,6 +101,11 @@ static void follow(struct session *session)
         capture_follow(&session->capture);
 }
 
+static bool is_being_written(const struct session *session)
+{
+    return !session->capture.recording.header->stopped && recording_is_held(session->ring.fd);
+}
+
 static int await_end(struct session *session)
 {
     int status;
@@ -108,10 +113,10 @@ static int await_end(struct session *session)
         follow(session);
 
     /* A wrapper may end before the program that it started. */
-    int holder = recording_holder(session->ring.fd);
-    if (holder && !session->capture.recording.header->stopped)
-        notice("process %d is still running; recording until it ends", holder);
-    while (!session->capture.recording.header->stopped && recording_holder(session->ring.fd)) {
+    if (is_being_written(session))
+        notice("process %d is still running; recording until it ends",
+               session->capture.recording.header->pid);
+    while (is_being_written(session)) {
         g_usleep(STRAY_POLL_US);
         follow(session);
     }

@@ -46,7 +46,7 @@ ALWAYS_INLINE void annotation_end(const struct annotation *annotation)
 /* A region's two ends must bear the same name, so an event whose name does not fit is not kept. */
 static uint32_t intern_name(struct writer *writer, const char *name)
 {
-    uint32_t id = intern_text(writer, name ? name : "");
+    uint32_t id = table_string(writer->recording, writer->generation, name ? name : "");
     if (!id)
         writer_break(writer);
     return id;

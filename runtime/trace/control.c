@@ -110,6 +110,7 @@ static weft_status begin_trace(const char *path, int fd)
     else
         trace_file_adopt(&trace.file, fd);
     if (status == WEFT_OK) {
+        trace.file.is_only_copy = true;
         struct sink sink = trace_file_sink(&trace.file, FORMAT_WEFT);
         if ((status = stream_start(sink, close_trace, &trace.stream)) != WEFT_OK)
             trace_file_close(&trace.file);

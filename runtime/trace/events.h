@@ -83,16 +83,27 @@ static inline struct g *events_runner(const struct m *m)
     return g && load_relaxed(&g->trace.status) == WIRE_G_RUNNING ? g : NULL;
 }
 
+/* An event whose stack or text finds the table full is kept without it, and counts as a loss. To
+ * drop the event would break the generation, and too many parked goroutines would break them all.
+ */
+static inline uint32_t count_if_lost(struct writer *writer, uint32_t id)
+{
+    if (unlikely(!id) && !writer->dropping)
+        writer->generation->dropped++;
+    return id;
+}
+
 static inline uint32_t intern_callers(struct writer *writer, const struct callers *callers)
 {
     if (!callers->count)
         return 0;
-    return table_stack(writer->recording, writer->generation, callers->words, callers->count + 1);
+    return count_if_lost(writer, table_stack(writer->recording, writer->generation, callers->words,
+                                             callers->count + 1));
 }
 
 static inline uint32_t intern_text(struct writer *writer, const char *text)
 {
-    return table_string(writer->recording, writer->generation, text);
+    return count_if_lost(writer, table_string(writer->recording, writer->generation, text));
 }
 
 /* The id of the stack of the goroutine that `m`, the calling thread, runs; 0 if it runs none. */

@@ -108,16 +108,17 @@ static void tend(int64_t deadline)
     const struct recording *recording = &tracer.recording;
     struct generation *generation = flusher.generation;
     struct store *store = &flusher.store;
-    /* What it opened with does not count, or a million goroutines would leave no room for events.
-     */
+    /* What it opened with does not count, or many goroutines would end each generation at once. */
     uint64_t raw_limit = MAX_GENERATION_BYTES + 2 * store->raw_bytes;
     uint64_t opening_bytes = recording->header->head - store->position;
+    unsigned opening_fullness = table_fullness(recording, generation);
+    unsigned crowded = opening_fullness < 100 ? (opening_fullness + 100) / 2 : UINT_MAX;
     for (;; note_wait(&flusher.bell, deadline)) {
         uint64_t keep = flusher.keep_bytes ? flusher.keep_bytes : recording->geometry.ring_bytes;
         uint64_t limit = keep / GENERATIONS_IN_RING + opening_bytes;
         size_t held = store_drain(store, generation, limit);
         if (flusher.stop_wanted || flusher.cut_wanted >= generation->number || generation->broken ||
-            table_is_crowded(recording, generation) ||
+            table_fullness(recording, generation) > crowded ||
             held > recording->geometry.buffer_count / 2 || store->raw_bytes > raw_limit ||
             recording->header->head - store->position > limit)
             return;
@@ -144,13 +145,19 @@ static void change_epoch(uint64_t number)
     tracing = false;
 }
 
+/* EPERM is from a process that exists, once this one has given up its privileges. */
+static bool is_alive(int pid)
+{
+    return kill(pid, 0) == 0 || errno == EPERM;
+}
+
 static void release_unwanted(void)
 {
     const struct recording_header *header = tracer.recording.header;
     if (tracer.recording.geometry.cap)
         return;
     uint64_t wanted = ring_newest(&tracer.recording, flusher.keep_bytes);
-    if (header->follower_pid && header->follower < wanted && kill(header->follower_pid, 0) == 0)
+    if (header->follower_pid && header->follower < wanted && is_alive(header->follower_pid))
         wanted = header->follower;
     lock_acquire(&flusher.lock);
     for (const struct ring_reader *reader = flusher.readers; reader; reader = reader->next)

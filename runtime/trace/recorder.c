@@ -42,6 +42,15 @@ static void discard(void)
     ring_file_close(&recorder.file, true);
 }
 
+static bool claim(void)
+{
+    bool claimed = recording_claim(&tracer.recording, recorder.file.fd) == 0;
+    if (recorder.file.fd >= 0)
+        close(recorder.file.fd);
+    recorder.file.fd = -1;
+    return claimed;
+}
+
 /* tracer.recording is mapped and claimed. */
 static weft_status start(void)
 {
@@ -60,7 +69,7 @@ static weft_status create(uint64_t cap, const char *path)
                      : recording_create(&tracer.recording, cap, -1);
     if (error)
         return error;
-    recording_claim(&tracer.recording, recorder.file.fd);
+    claim();
     return start();
 }
 
@@ -130,7 +139,7 @@ bool recorder_attach(const char *path)
     if (status == WEFT_OK) {
         clock_prepare();
         recorder.file.fd = fd;
-        if (recording_claim(&tracer.recording, fd) != 0)
+        if (!claim())
             discard();
         else if ((status = start()) == WEFT_OK)
             recorder.attached = ++recorder.users;

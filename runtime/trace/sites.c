@@ -50,7 +50,7 @@ static NOINLINE uint32_t walk(struct m *m, const struct g *g, struct site *set, 
     else
         callers_from(&callers, g, &start);
     uint32_t stack = intern_callers(&m->trace.writer, &callers);
-    if (!set)
+    if (!set || !stack) /* each loss of a stack is to be counted */
         return stack;
     uintptr_t top = (uintptr_t)g->stack_top;
     uint32_t generation = load_relaxed(&m->trace.generation);

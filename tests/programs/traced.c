@@ -305,6 +305,41 @@ static void children(void)
     weft_log(NULL, "marker", "parent");
 }
 
+static __attribute__((noinline)) void park_along(uintptr_t path)
+{
+    static volatile int lefts, rights;
+    if (path == 1) {
+        park(NULL);
+    } else if (path % 2) {
+        park_along(path / 2);
+        lefts++;
+    } else {
+        park_along(path / 2);
+        rights++;
+    }
+}
+
+static void park_apart(void *path)
+{
+    park_along((uintptr_t)path);
+}
+
+/* distinct COUNT: that many goroutines, no two with the same stack. */
+static void distinct(void)
+{
+    for (uintptr_t i = 1; i <= (uintptr_t)number(0); i++)
+        MUST(weft_go(park_apart, (void *)i));
+    weft_sleep(MILLISECONDS(50));
+}
+
+/* closing COMMAND: closes every descriptor that it did not open, and runs the command. */
+static void closing(void)
+{
+    closefrom(STDERR_FILENO + 1);
+    int status = system(args[0]); // NOLINT(cert-env33-c)
+    exit(WEXITSTATUS(status));
+}
+
 static void run(void *name)
 {
     static const struct {
@@ -313,7 +348,8 @@ static void run(void *name)
     } modes[] = {{"load", load},         {"markers", markers}, {"die", die},
                  {"twice", twice},       {"stall", stall},     {"snapshots", snapshots},
                  {"wrap", wrap},         {"slow", slow},       {"annotate", annotate},
-                 {"children", children}, {"around", annotate}};
+                 {"children", children}, {"around", annotate}, {"distinct", distinct},
+                 {"closing", closing}};
     for (size_t i = 0; i < sizeof modes / sizeof *modes; i++)
         if (strcmp(name, modes[i].name) == 0)
             modes[i].run();

@@ -38,6 +38,22 @@ kill -TERM $!
 expect_exit 143 '' wait $!
 expect_logged "$out" "$(marker_field "$scratch/marks" 1)"
 
+# A terminal that hangs up tells only the leader of its session, which here is record.
+rm "$out"
+script -qec "exec '$weft' record -o '$out' -- '$traced' markers '$scratch/on-terminal'" /dev/null \
+    </dev/null >/dev/null &
+await has_marker "$scratch/on-terminal"
+kill -KILL $!
+expect_exit 137 '' wait $!
+await test -e "$out"
+expect_logged "$out" "$(marker_field "$scratch/on-terminal" 1)"
+
+# A trace that cannot take its name is not thrown away.
+expect_exit 2 'the trace is in .*taken.*partial' "$weft" record -o "$scratch/taken" -- \
+    "$traced" closing "mkdir '$scratch/taken'"
+expect_summary "$scratch"/taken.*.partial true
+rm "$scratch"/taken.*.partial
+
 expect_exit 0 wrote "$weft" record -o "$out" -- "$traced" children "$traced"
 expect_events "$out" 'map(select(.event == "LOG").message) == ["parent"]'
 

@@ -13,6 +13,15 @@ grown=$("$traced" wrap 1000000 "$out")
 "$weft" summary --json "$out" >summary.json 2>/dev/null
 expect_json summary.json '.events > 1000 and .goroutines.created < 500000 and .dropped_bytes == 0'
 
+# Stacks that find the table full count as lost, and their events are kept.
+expect_exit 0 'or their stacks, were lost' "$weft" record -o "$out" --ring 1MiB -- "$traced" distinct 1000
+"$weft" summary --json "$out" >summary.json 2>/dev/null
+expect_json summary.json '.lost_events >= 400 and .goroutines.created >= 1000'
+
+# A program holds its ring whatever it closes.
+expect_exit 2 'still running' env WEFT_RING=1MiB WEFT_RING_FILE=held.ring "$traced" closing \
+    "WEFT_RING= '$weft' recover -o held.trace held.ring"
+
 mkdir many
 "$traced" snapshots 50 many
 expect_equal 50 "$(find many -name '*.trace' -size -1025k | wc -l)"

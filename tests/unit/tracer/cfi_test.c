@@ -31,10 +31,10 @@ static bool is_same_row(Dwarf_Frame *frame, const struct cfi_row *row)
     Dwarf_Op *ops;
     size_t count;
     dwarf_frame_cfa(frame, &ops, &count);
-    bool same_base = count == 1 && ops->atom == DW_OP_bregx
-                         ? !row->expression && row->base == ops->number &&
-                               row->offset == (int64_t)ops->number2
-                         : row->expression && *row->expression == ops->atom;
+    bool same_base =
+        count == 1 && ops->atom == DW_OP_bregx
+            ? !row->expression && row->base == ops->number && row->offset == (int64_t)ops->number2
+            : row->expression && *row->expression == ops->atom;
     return same_base && is_same_place(frame, FRAME_POINTER, row->frame_pointer) &&
            is_same_place(frame, dwarf_frame_info(frame, NULL, NULL, NULL), row->return_address);
 }

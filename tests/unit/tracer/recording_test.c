@@ -83,7 +83,7 @@ START_TEST(a_table_keeps_each_stack_once_until_it_is_full)
     uint32_t count = 0;
     while (table_stack(&recording, generation, (uint64_t[]){0, count + 1}, 2) == count + 1)
         count++;
-    ck_assert(count > 256 && table_is_crowded(&recording, generation));
+    ck_assert(count > 256 && table_fullness(&recording, generation) > 90);
     for (uint32_t i = 1; i <= count; i++)
         ck_assert_uint_eq(table_stack(&recording, generation, (uint64_t[]){0, i}, 2), i);
 }
