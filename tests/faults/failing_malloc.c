@@ -1,7 +1,4 @@
-/* For LD_PRELOAD: allocations fail as the plan says, from main on. gnuplot's are spared.
- *
- * So are libdw's in a program on the runtime, unless FAULT_LIBDW is set: libdw crashes when some of
- * them fail, and only the CLI can stand between it and malloc. */
+/* For LD_PRELOAD: allocations fail as the plan says, from main on. gnuplot's are spared. */
 #include "tests/faults/plan.h"
 
 #include <dlfcn.h>
@@ -23,22 +20,24 @@ start_function __libc_start_main;
 
 static struct plan *plan;
 static main_function *real_main;
-static bool spares_libdw;
 
-static bool called_by_libdw(void)
+/* Of offsets within modules, which are the same in every run. */
+static uint64_t hash_callers(void)
 {
-    void *callers[8];
-    Dl_info library;
-    for (int i = backtrace(callers, 8); i--;)
-        if (dladdr(callers[i], &library) && strstr(library.dli_fname, "/libdw"))
-            return true;
-    return false;
+    void *callers[64];
+    uint64_t hash = 0;
+    for (int i = backtrace(callers, sizeof callers / sizeof *callers); i--;) {
+        struct dl_find_object module;
+        if (_dl_find_object(callers[i], &module) == 0)
+            hash += (char *)callers[i] - (char *)module.dlfo_map_start;
+        hash = (hash ^ hash >> 29) * 0x9e3779b97f4a7c15;
+    }
+    return hash ^ hash >> 32;
 }
 
 static int planned_main(int argc, char **argv, char **environment)
 {
-    called_by_libdw(); /* the first backtrace allocates */
-    spares_libdw = strcmp(program_invocation_short_name, "weft") != 0 && !getenv("FAULT_LIBDW");
+    hash_callers(); /* the first backtrace allocates */
     if (strcmp(program_invocation_short_name, "gnuplot") != 0)
         plan = plan_open();
     return real_main(argc, argv, environment);
@@ -54,7 +53,7 @@ int __libc_start_main(main_function *program, int argc, char **argv, void *init,
 
 static bool fails(void)
 {
-    if (!plan || !plan_fails_next(plan) || (spares_libdw && called_by_libdw()))
+    if (!plan || !plan_fails(plan, plan_needs_site(plan) ? hash_callers() : 0))
         return false;
     errno = ENOMEM;
     return true;

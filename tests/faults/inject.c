@@ -2,9 +2,11 @@
  *
  * Runs the command with one kind of system call failing as the plan says, and exits as a shell
  * would for it. The runtime makes its calls directly, so this works by seccomp and ptrace.
- * Spared are the loader's mappings, gnuplot, and writes to standard error or to what is no file. */
+ * Spared are the loader's calls, gnuplot, advice other than a guard, and a write to standard error
+ * or to a pipe. */
 #include "tests/faults/plan.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -19,23 +21,23 @@
 #include <sys/user.h>
 #include <sys/wait.h>
 
-enum { MAX_CALLS = 12, CANNOT_RUN = 125 };
+enum { MAX_CALLS = 16, CANNOT_RUN = 125, GUARD_INSTALL = 102 };
 
 static const struct kind {
     const char *name;
     int error;
     int calls[MAX_CALLS]; /* ends at 0 */
 } kinds[] = {
-    {"map", ENOMEM, {SYS_mmap, SYS_mremap, SYS_mprotect}},
+    {"map", ENOMEM, {SYS_mmap, SYS_mremap, SYS_mprotect, SYS_madvise}},
     {"thread", EAGAIN, {SYS_clone, SYS_clone3, SYS_vfork, SYS_timer_create}},
     {"write",
      ENOSPC,
      {SYS_write, SYS_writev, SYS_pwrite64, SYS_fsync, SYS_fdatasync, SYS_fallocate, SYS_ftruncate,
-      SYS_rename, SYS_renameat2, SYS_link, SYS_mkdir}},
+      SYS_rename, SYS_renameat2, SYS_link, SYS_mkdir, SYS_sendto, SYS_sendmsg}},
     {"descriptor",
      EMFILE,
      {SYS_openat, SYS_pipe2, SYS_eventfd2, SYS_epoll_create1, SYS_socket, SYS_memfd_create,
-      SYS_signalfd4, SYS_pidfd_open}},
+      SYS_signalfd4, SYS_pidfd_open, SYS_accept4, SYS_socketpair}},
 };
 
 static bool stop_at(const struct kind *kind)
@@ -52,20 +54,19 @@ static bool stop_at(const struct kind *kind)
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){length, program}) == 0;
 }
 
-/* Whether the mapping that holds `pc` is of a file with `name` in its path. */
-static bool is_in(pid_t thread, uintptr_t pc, const char *name)
+/* Libraries are mapped below the loader, so its exact size does not matter. */
+static bool is_in_loader(pid_t thread, uintptr_t pc)
 {
-    char line[4400];
-    snprintf(line, sizeof line, "/proc/%d/maps", thread);
-    FILE *maps = fopen(line, "r");
-    bool found = false;
-    while (maps && !found && fgets(line, sizeof line, maps)) {
-        char *end;
-        found = pc >= strtoul(line, &end, 16) && pc < strtoul(end + 1, NULL, 16);
+    enum { LOADER_BYTES = 1 << 20 };
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/auxv", thread);
+    FILE *vector = fopen(path, "r");
+    Elf64_auxv_t entry = {0};
+    while (vector && entry.a_type != AT_BASE && fread(&entry, sizeof entry, 1, vector)) {
     }
-    if (maps)
-        fclose(maps);
-    return found && strstr(line, name);
+    if (vector)
+        fclose(vector);
+    return entry.a_type == AT_BASE && pc - entry.a_un.a_val < LOADER_BYTES;
 }
 
 static bool is_spared(pid_t thread, const struct user_regs_struct *registers)
@@ -74,8 +75,10 @@ static bool is_spared(pid_t thread, const struct user_regs_struct *registers)
     snprintf(path, sizeof path, "/proc/%d/exe", thread);
     if (readlink(path, program, sizeof program - 1) < 0 || strstr(program, "/gnuplot"))
         return true;
+    if (registers->orig_rax == SYS_madvise)
+        return registers->rdx != GUARD_INSTALL;
     if (registers->orig_rax != SYS_write && registers->orig_rax != SYS_writev)
-        return is_in(thread, registers->rip, "/ld-linux");
+        return is_in_loader(thread, registers->rip);
     struct stat file;
     snprintf(path, sizeof path, "/proc/%d/fd/%d", thread, (int)registers->rdi);
     return registers->rdi == STDERR_FILENO || stat(path, &file) != 0 || !S_ISREG(file.st_mode);
@@ -85,7 +88,7 @@ static void judge_call(pid_t thread, const struct kind *kind, struct plan *plan)
 {
     struct user_regs_struct registers;
     if (ptrace(PTRACE_GETREGS, thread, NULL, &registers) != 0 || is_spared(thread, &registers) ||
-        !plan_fails_next(plan))
+        !plan_fails(plan, registers.orig_rax))
         return;
     registers.orig_rax = -1;
     registers.rax = -kind->error;

@@ -1,5 +1,8 @@
-/* Which calls are to fail. The plan is a file, named in the environment, that every process under
- * test maps, so that calls are numbered across threads and processes. */
+/* Which calls are to fail. The plan is a file, named in the environment, that tests/faults/run and
+ * every process under test map, so that calls are counted across threads and processes.
+ *
+ * A site is the whole call stack of an allocation, or the number of a system call. To count at each
+ * site apart finds the same call again even though threads take turns differently. */
 #pragma once
 
 #include <fcntl.h>
@@ -10,10 +13,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The calls from `first` to `last` fail, counting from 1. */
+enum { PLAN_SITES = 1 << 15 };
+
+enum plan_mode { PLAN_OFF, PLAN_SURVEY, PLAN_FAIL_ONE, PLAN_FAIL_FROM };
+
 struct plan {
+    _Atomic uint64_t mode;
+    uint64_t site, call; /* the call to fail, counting from 1 */
     _Atomic uint64_t calls;
-    uint64_t first, last;
+    struct {
+        _Atomic uint64_t site, calls;
+    } surveyed[PLAN_SITES];
 };
 
 static inline struct plan *plan_open(void)
@@ -27,8 +37,31 @@ static inline struct plan *plan_open(void)
     return plan;
 }
 
-static inline bool plan_fails_next(struct plan *plan)
+/* False once the site of a call can make no difference. */
+static inline bool plan_needs_site(const struct plan *plan)
 {
-    uint64_t call = ++plan->calls;
-    return call >= plan->first && call <= plan->last;
+    return plan->mode == PLAN_SURVEY || (plan->mode != PLAN_OFF && plan->calls < plan->call);
+}
+
+static inline void plan_survey(struct plan *plan, uint64_t site)
+{
+    for (uint64_t i = site; i != site + PLAN_SITES; i++) {
+        uint64_t found = 0;
+        if (atomic_compare_exchange_strong(&plan->surveyed[i % PLAN_SITES].site, &found, site) ||
+            found == site) {
+            plan->surveyed[i % PLAN_SITES].calls++;
+            return;
+        }
+    }
+    abort();
+}
+
+static inline bool plan_fails(struct plan *plan, uint64_t site)
+{
+    if (!plan_needs_site(plan))
+        return plan->mode == PLAN_FAIL_FROM;
+    if (plan->mode != PLAN_SURVEY)
+        return site == plan->site && ++plan->calls == plan->call;
+    plan_survey(plan, site);
+    return false;
 }
