@@ -47,7 +47,7 @@ static bool reserve(void)
          count = count / 2 / COMMIT_PAGES * COMMIT_PAGES) {
         size_t bitmap_bytes = round_up(count / 8, HEAP_PAGE);
         size_t page_bytes = HEAP_PAGE + sizeof *arena.spans + sizeof *arena.heads;
-        char *base = os_reserve(count * page_bytes + 2 * bitmap_bytes);
+        char *base = os_reserve(count * page_bytes + 2 * bitmap_bytes, HEAP_PAGE);
         if (!base)
             continue;
         char *bitmaps = base + count * page_bytes;

@@ -12,7 +12,7 @@
 #include <sys/mman.h>
 #include <sys/syscall.h>
 
-enum { ADVICE_GUARD_INSTALL = 102, DEFAULT_MAX_MAP_COUNT = 65530 };
+enum { ADVICE_GUARD_INSTALL = 102, PIDFD_OWN_THREAD = -10000, DEFAULT_MAX_MAP_COUNT = 65530 };
 
 static struct {
     bool probed, markers, unguarded_allowed;
@@ -100,4 +100,21 @@ bool guard_install(enum guard_kind kind, char *start, size_t bytes)
     return (kind == GUARD_MARKER &&
             OS_CALL(SYS_madvise, start, bytes, ADVICE_GUARD_INSTALL) == 0) ||
            OS_CALL(SYS_mprotect, start, bytes, PROT_NONE) == 0;
+}
+
+bool guard_install_markers(const struct iovec *ranges, const struct iovec *pages, size_t count)
+{
+    static _Atomic bool refused;
+    if (refused)
+        return false;
+    long bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += (long)ranges[i].iov_len;
+    if (OS_CALL(SYS_process_madvise, PIDFD_OWN_THREAD, ranges, count, ADVICE_GUARD_INSTALL) !=
+        bytes) {
+        refused = true;
+        return false;
+    }
+    OS_CALL(SYS_process_madvise, PIDFD_OWN_THREAD, pages, count, MADV_POPULATE_WRITE);
+    return true;
 }

@@ -9,6 +9,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/uio.h>
 #include <weft/base.h>
 
 enum guard_kind { GUARD_MARKER = 1, GUARD_MAPPING, GUARD_USERFAULT, GUARD_NONE };
@@ -18,3 +19,7 @@ weft_status guard_map(size_t bytes, size_t stacks, char **memory, enum guard_kin
 
 /* Returns false if the kernel is out of memory. */
 bool guard_install(enum guard_kind kind, char *start, size_t bytes);
+
+/* Installs many guards of GUARD_MARKER, and commits the `pages` that their stacks will touch first,
+ * for less than a call and a fault each. Returns false, as before Linux 6.15, if any is lacking. */
+bool guard_install_markers(const struct iovec *ranges, const struct iovec *pages, size_t count);

@@ -20,14 +20,14 @@ size_t os_reservable_bytes(void)
     return bytes < limit.rlim_cur / 2 ? bytes : limit.rlim_cur / 2;
 }
 
-void *os_reserve(size_t bytes)
+void *os_reserve(size_t bytes, size_t alignment)
 {
-    long address = os_syscall(SYS_mmap, 0, (long)(bytes + OS_HUGE_PAGE), PROT_NONE,
-                              MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    bytes += alignment;
+    long address = OS_CALL(SYS_mmap, 0, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
     if (address < 0)
         return NULL;
-    os_refuse_huge_pages((void *)address, bytes + OS_HUGE_PAGE);
-    return (void *)((address + OS_HUGE_PAGE - 1) & -(long)OS_HUGE_PAGE);
+    os_refuse_huge_pages((void *)address, bytes);
+    return (void *)((address + alignment - 1) & -alignment);
 }
 
 bool os_commit(void *memory, size_t bytes)

@@ -5,13 +5,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { OS_HUGE_PAGE = 2 << 20 };
-
 /* The most that it is worth reserving for a heap, given the machine and the process's limits. */
 size_t os_reservable_bytes(void);
 
-/* Address space that starts on a huge page and cannot be touched until it is committed, or null. */
-void *os_reserve(size_t bytes);
+/* Address space that cannot be touched until it is committed, or null. */
+void *os_reserve(size_t bytes, size_t alignment);
 bool os_commit(void *memory, size_t bytes);
 
 void os_refuse_huge_pages(void *memory, size_t bytes);

@@ -108,6 +108,13 @@ static inline void queue_put(struct p *p, struct g *g)
         queue_spill(p, g);
 }
 
+ALWAYS_INLINE struct g *queue_take(struct p *p)
+{
+    if (unlikely(load_relaxed(&sched.crowded)))
+        runq_prefetch(&p->runq);
+    return runq_take(&p->runq);
+}
+
 /* schedule.c: runs goroutines on the thread's own stack, until the M has no P. */
 void schedule(struct m *m);
 

@@ -56,3 +56,6 @@ static inline struct g *runq_take(struct runq *q)
 
 /* Takes the older half of the ring, rounded up, and returns how many that was. Any thread. */
 uint32_t runq_take_half(struct runq *q, struct g *taken[static RUNQ_SLOTS / 2]);
+
+/* For the holder, before each take while sched.crowded. */
+void runq_prefetch(struct runq *q);

@@ -39,7 +39,7 @@ static struct g *take_queued(struct p *p)
     if (!g && p->rounds++ % GLOBAL_QUEUE_PERIOD == 0)
         g = take_shared(p, 1);
     if (!g)
-        g = runq_take(&p->runq);
+        g = queue_take(p);
     return g ? g : take_shared(p, RUNQ_SLOTS / 2);
 }
 

@@ -10,6 +10,7 @@
 enum {
     BATCH = STACK_CACHE_SLOTS / 2,
     FRESH_BATCH = 8,
+    CROWD = 1024,
     /* Tops at the same offset in a page would all compete for one set of the first-level cache. */
     COLOURS = 16,
     /* The low bits of a cold stack's top hold the enum guard_kind that it still lacks, or 0. */
@@ -35,6 +36,13 @@ static _Atomic size_t stacks_with_pages;
 char *g_stack_limit(const struct g *g)
 {
     return stack_limit(g->stack_top, g->stack_order);
+}
+
+static void count_with_pages(size_t more)
+{
+    bool crowded = (stacks_with_pages += more) > CROWD;
+    if (crowded != load_relaxed(&sched.crowded))
+        store_relaxed(&sched.crowded, crowded);
 }
 
 static bool make_room(struct pool *pool, size_t total)
@@ -102,6 +110,22 @@ static void push_tops(struct pool *pool, struct tops *to, char *const *tops, siz
     lock_release(&pool->lock);
 }
 
+/* Gives guards to all of `tops` at once, if they all lack markers. */
+static void guard_together(char **tops, size_t count, int order)
+{
+    struct iovec guards[BATCH] = {0}, pages[BATCH] = {0};
+    for (size_t i = 0; i < count; i++) {
+        if (((uintptr_t)tops[i] & LACKING_GUARD) != GUARD_MARKER)
+            return;
+        char *limit = stack_limit(tops[i] - GUARD_MARKER, order);
+        guards[i] = (struct iovec){limit - STACK_GUARD_BYTES, STACK_GUARD_BYTES};
+        pages[i] = (struct iovec){limit + ((size_t)1 << order) - ARCH_PAGE, ARCH_PAGE};
+    }
+    if (guard_install_markers(guards, pages, count))
+        for (size_t i = 0; i < count; i++)
+            tops[i] -= GUARD_MARKER;
+}
+
 static char *guarded(char *top, int order)
 {
     enum guard_kind lacking = (uintptr_t)top & LACKING_GUARD;
@@ -117,14 +141,17 @@ static char *guarded(char *top, int order)
 static size_t take_and_unlock(struct pool *pool, int order, char **to, size_t most)
 {
     size_t warm = pop_tops(&pool->warm, to, most);
-    size_t cold = warm ? 0 : pop_tops(&pool->cold, to, most < FRESH_BATCH ? most : FRESH_BATCH);
+    size_t fresh = most < FRESH_BATCH || load_relaxed(&sched.crowded) ? most : FRESH_BATCH;
+    size_t cold = warm ? 0 : pop_tops(&pool->cold, to, fresh);
     if (pool->unused > pool->warm.count)
         pool->unused = pool->warm.count;
     lock_release(&pool->lock);
+    if (cold > FRESH_BATCH)
+        guard_together(to, cold, order);
     for (size_t i = 0; i < cold; i++)
         to[i] = guarded(to[i], order);
     if (cold)
-        stacks_with_pages += cold;
+        count_with_pages(cold);
     return warm + cold;
 }
 
@@ -181,7 +208,7 @@ static bool release_unused(struct pool *pool, int order)
         lock_release(&pool->lock);
         for (size_t i = 0; i < count; i++)
             os_release(stack_limit(tops[i], order), (size_t)1 << order);
-        stacks_with_pages -= count;
+        count_with_pages(-count);
         push_tops(pool, &pool->cold, tops, count);
     }
     pool->unused = pool->warm.count;

@@ -14,20 +14,6 @@ static inline bool round_needs_loop(const struct p *p)
            load_relaxed(&p->timers.next) <= os_now();
 }
 
-/* With many goroutines, each switch would miss the cache on the G and then the TLB on its stack.
- * The slots may have been stolen meanwhile, which is harmless. */
-ALWAYS_INLINE void prefetch_coming(const struct runq *q)
-{
-    uint32_t head = load_relaxed(&q->head);
-    if (load_relaxed(&q->tail) - head < 16)
-        return;
-    __builtin_prefetch(load_relaxed(&q->slots[(head + 6) % RUNQ_SLOTS]), 1);
-    const char *stack =
-        (char *)load_relaxed(&load_relaxed(&q->slots[(head + 2) % RUNQ_SLOTS])->context);
-    for (int line = 0; stack && line < 4; line++)
-        __builtin_prefetch(stack + line * ARCH_CACHE_LINE, 1);
-}
-
 /* Takes the next goroutine off the P's own queue, unless the loop is needed. Sanitizers and marking
  * set a detour, so what this returns has been scanned. */
 ALWAYS_INLINE struct g *pick_directly(struct m *m)
@@ -38,8 +24,7 @@ ALWAYS_INLINE struct g *pick_directly(struct m *m)
     struct g *next = runq_take_next(&p->runq);
     if (next || round_needs_loop(p))
         return next;
-    if ((next = runq_take(&p->runq))) {
-        prefetch_coming(&p->runq);
+    if ((next = queue_take(p))) {
         p->rounds++;
         add_owned(&p->slices, 1);
     }

@@ -79,6 +79,7 @@ struct g_ring {
 struct runq {
     struct g *_Atomic next;
     _Atomic uint32_t head, tail;
+    uint32_t prefetched; /* the holder's: where the last burst of prefetches ended */
     struct g *_Atomic slots[RUNQ_SLOTS];
 };
 
@@ -196,6 +197,7 @@ struct sched {
     void (*main_fn)(void *); /* what weft_run was given; its goroutine starts in run_program */
     int cpus;
     const struct poller *_Atomic poller;
+    _Atomic bool crowded; /* at any time: more stacks have pages than the TLB can keep */
 
     alignas(ARCH_CACHE_LINE) _Atomic int64_t coarse_now; /* at most a few milliseconds old */
     _Atomic uint32_t stopping;                           /* see world.c */

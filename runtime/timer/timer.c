@@ -17,6 +17,7 @@
 
 enum {
     ARITY = 4,
+    SKIPPED = ARITY - 1, /* entries before the root, so that each family fills one cache line */
     IS_SLEEPER = 1,
     /* The most to fire at a go, which bounds how long a pause can wait for this. */
     FIRE_BATCH = 64,
@@ -32,34 +33,46 @@ static struct timer *timer_of(struct timer_entry entry)
     return entry.what & IS_SLEEPER ? NULL : (struct timer *)entry.what;
 }
 
-static void place(struct timers *timers, uint32_t index, struct timer_entry entry)
+static void place(struct timer_entry *heap, size_t index, struct timer_entry entry)
 {
-    timers->heap[index] = entry;
+    heap[index] = entry;
     if (timer_of(entry))
         timer_of(entry)->index = index;
 }
 
-static uint32_t earliest_child(const struct timers *timers, uint32_t first)
+static int64_t earlier(int64_t a, int64_t b)
 {
-    /* Arithmetic and not branches, which could only be guessed. */
-    const struct timer_entry *child = &timers->heap[first];
-    uint32_t left = child[1].when < child[0].when, right = 2 + (child[3].when < child[2].when);
-    return first + (left ^ ((left ^ right) & -(uint32_t)(child[right].when < child[left].when)));
+    return a < b ? a : b;
+}
+
+/* Arithmetic and not branches, which could only be guessed. */
+static size_t earliest_of(const struct timer_entry *family)
+{
+    size_t left = family[1].when < family[0].when, right = 2 + (family[3].when < family[2].when);
+    size_t is_right =
+        earlier(family[2].when, family[3].when) < earlier(family[0].when, family[1].when);
+    return left ^ ((left ^ right) & -is_right);
 }
 
 /* Puts `entry` in the hole at `index`, moving the hole up or down as far as it must go. */
-static void settle(struct timers *timers, uint32_t index, struct timer_entry entry)
+static void settle(struct timers *timers, size_t index, struct timer_entry entry)
 {
-    for (uint32_t parent; index && timers->heap[parent = (index - 1) / ARITY].when > entry.when;
+    struct timer_entry *heap = timers->heap;
+    for (size_t parent; index && heap[parent = (index - 1) / ARITY].when > entry.when;
          index = parent)
-        place(timers, index, timers->heap[parent]);
-    for (uint32_t child; (child = index * ARITY + 1) < timers->count; index = child) {
-        child = earliest_child(timers, child);
-        if (timers->heap[child].when >= entry.when)
+        place(heap, index, heap[parent]);
+    for (size_t child, count = timers->count; (child = index * ARITY + 1) < count; index = child) {
+        const struct timer_entry *next = &heap[child * ARITY + 1];
+        __builtin_prefetch(next);
+        __builtin_prefetch(next + ARITY);
+        __builtin_prefetch(next + 2 * ARITY);
+        __builtin_prefetch(next + 3 * ARITY);
+        child += earliest_of(&heap[child]);
+        if (heap[child].when >= entry.when)
             break;
-        place(timers, index, timers->heap[child]);
+        place(heap, index, heap[child]);
     }
-    place(timers, index, entry);
+    place(heap, index, entry);
 }
 
 static void unlock(struct timers *timers)
@@ -68,16 +81,23 @@ static void unlock(struct timers *timers)
     lock_release(&timers->lock);
 }
 
+static NOINLINE void grow(struct timers *timers)
+{
+    struct timer_entry *memory = timers->heap ? timers->heap - SKIPPED : NULL;
+    size_t bytes = memory ? (SKIPPED + timers->capacity) * sizeof *memory : 0;
+    size_t grown = memory ? 2 * bytes : ARCH_PAGE;
+    if (!(memory = os_remap(memory, bytes, grown)))
+        fatal("out of memory for timers");
+    timers->heap = memory + SKIPPED;
+    timers->capacity = grown / sizeof *memory - SKIPPED;
+    for (uint32_t i = timers->count; i < timers->capacity; i++)
+        timers->heap[i].when = NEVER;
+}
+
 static void insert(struct timers *timers, struct timer_entry entry)
 {
-    if (timers->count + ARITY > timers->capacity) {
-        size_t bytes = timers->capacity * sizeof entry, grown = bytes ? 2 * bytes : ARCH_PAGE;
-        if (!(timers->heap = os_remap(timers->heap, bytes, grown)))
-            fatal("out of memory for timers");
-        timers->capacity = grown / sizeof entry;
-        for (uint32_t i = timers->count; i < timers->capacity; i++)
-            timers->heap[i].when = NEVER;
-    }
+    if (unlikely(timers->count + ARITY > timers->capacity))
+        grow(timers);
     struct timer *timer = timer_of(entry);
     if (timer) {
         store_release(&timer->owner, timers);
