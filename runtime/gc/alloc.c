@@ -46,17 +46,6 @@ void gc_set_sampler(const struct alloc_sampler *new_sampler)
     store_release(&sampler, new_sampler);
 }
 
-static _Atomic int making_large;
-
-void allocators_await_large(const struct m *m)
-{
-    if (!load_relaxed(&making_large))
-        return;
-    for (int64_t give_up = os_now() + MILLISECOND;
-         load_relaxed(&making_large) && !sched_interrupted(m) && os_now() < give_up;)
-        arch_relax();
-}
-
 static struct span *span_make(struct m *m, struct pool *pool, size_t pages, size_t *dirty_bytes)
 {
     struct span *span = pages_take(pages, dirty_bytes);
@@ -153,9 +142,7 @@ static size_t large_bytes(size_t size)
 static void *take_large(struct m *m, struct pool *pool, size_t size)
 {
     size_t dirty_bytes, bytes = large_bytes(size);
-    making_large++;
     struct span *span = span_make(m, pool, bytes / HEAP_PAGE, &dirty_bytes);
-    making_large--;
     if (!span)
         return NULL;
     store_relaxed(&span->swept, SWEEP_UNBORN);

@@ -37,7 +37,3 @@ struct gc_watch {
 
 /* Called inside the runtime. Returns false if `object` is not in the collected heap. */
 bool gc_watch(struct gc_watch *watch, const void *object);
-
-/* Finding pages for a large object takes system calls and has no safe point, so a pause that began
- * meanwhile would hold every other P for as long. Waits up to a millisecond for that to be over. */
-void allocators_await_large(const struct m *m);

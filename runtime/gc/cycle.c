@@ -23,11 +23,13 @@
 
 /* What the last pause will mark, of what barriers shaded while the world was stopping. */
 enum { PAUSE_WORK = 8192 };
+enum { LONGEST_DELAY = MILLISECOND };
 
 static struct {
     _Atomic bool changing; /* whoever sets it may stop the world, and owns what follows */
     uint64_t finished;
     bool stacks_are_settled; /* see stacks.c */
+    int64_t put_off_at;
     struct cycle_report report;
     struct allocated at_start;
 
@@ -146,6 +148,20 @@ static bool may_be_over(void)
     return gc_is_marking() && !mark_is_busy() && !mark_has_work();
 }
 
+/* A pause that began now would hold every P for as long as one thread stays busy in the runtime. */
+static bool put_off_ending(const struct m *m)
+{
+    if (pace_bytes_to_goal() && !world_would_stop_promptly(m)) {
+        int64_t now = os_now();
+        if (!cycle.put_off_at)
+            cycle.put_off_at = now;
+        if (now - cycle.put_off_at < LONGEST_DELAY)
+            return true;
+    }
+    cycle.put_off_at = 0;
+    return false;
+}
+
 void cycle_try_finish(struct m *m)
 {
     if (!may_be_over() || cycle_is_changing())
@@ -153,8 +169,11 @@ void cycle_try_finish(struct m *m)
     mark_gather();
     if (!may_be_over() || atomic_exchange(&cycle.changing, true))
         return;
+    if (put_off_ending(m)) {
+        atomic_store(&cycle.changing, false);
+        return;
+    }
 
-    allocators_await_large(m);
     struct cycle_report *report = &cycle.report;
     int64_t began = report->ended = os_now();
     world_stop(m, "GC mark termination");

@@ -36,9 +36,23 @@ static struct {
     int next_victim;          /* sysmon's */
 } workers;
 
+int workers_usable_procs(void)
+{
+    int procs = load_relaxed(&sched.procs);
+    return procs < sched.cpus ? procs : sched.cpus;
+}
+
+/* With more Ps than CPUs, a goroutine that wakes takes an idle P and then needs a CPU, which no
+ * worker would know to give up. So marking beyond what is owed leaves one free. */
+static bool cpus_are_short(void)
+{
+    int idle = load_relaxed(&sched.idle_p_count);
+    return idle && load_relaxed(&sched.procs) - idle >= sched.cpus;
+}
+
 static int64_t time_owed(int64_t now)
 {
-    double all = (double)(now - load_relaxed(&workers.began)) * load_relaxed(&sched.procs);
+    double all = (double)(now - load_relaxed(&workers.began)) * workers_usable_procs();
     return (int64_t)(all * PACER_BACKGROUND_SHARE) -
            (int64_t)(stats_cpu(CPU_BACKGROUND) - load_relaxed(&workers.cpu_before));
 }
@@ -46,7 +60,7 @@ static int64_t time_owed(int64_t now)
 /* To catch up, the workers may have up to half of the Ps. */
 static int places_left(void)
 {
-    return (load_relaxed(&sched.procs) + 1) / 2 - load_relaxed(&workers.owed_running);
+    return (workers_usable_procs() + 1) / 2 - load_relaxed(&workers.owed_running);
 }
 
 /* With no work in sight and nobody marking, a worker is needed to end the phase. */
@@ -63,6 +77,13 @@ static const char *label(enum mode mode)
     return whole_ps ? "GC (dedicated)" : "GC (fractional)";
 }
 
+static bool should_give_way(const struct m *m, enum mode mode, int64_t now)
+{
+    if (mode == MODE_URGENT)
+        return time_owed(now) <= 0;
+    return sched_has_work(m->p, now) || (mode == MODE_IDLE && cpus_are_short());
+}
+
 static void mark_for_a_stint(struct m *m, enum mode mode)
 {
     TRACE(go_label, m, label(mode));
@@ -72,7 +93,7 @@ static void mark_for_a_stint(struct m *m, enum mode mode)
         bool worked = mark_some(m, SLICE);
         now = os_now();
         stats_add_cpu(mode == MODE_IDLE ? CPU_IDLE : CPU_BACKGROUND, now - before);
-        if (!worked || (mode == MODE_URGENT ? time_owed(now) <= 0 : sched_has_work(m->p, now)))
+        if (!worked || should_give_way(m, mode, now))
             break;
     }
 }
@@ -131,7 +152,7 @@ struct g *gc_pick_worker(struct m *m, bool idle)
     if (!(idle || may_go_first) || !worker_is_wanted())
         return NULL;
     int64_t owed = places_left() > 0 ? time_owed(os_now()) : 0;
-    if (!idle && owed < OWED_TO_GO_FIRST)
+    if (idle ? owed <= 0 && cpus_are_short() : owed < OWED_TO_GO_FIRST)
         return NULL;
 
     struct p_gc *home = find_parked_worker(m->p);

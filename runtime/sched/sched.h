@@ -84,8 +84,9 @@ void sched_ready_list(struct m *m, struct g_list *list);
 struct m *sched_yield_p(struct m *m);
 
 /* Whether a long job inside the runtime should now call sched_safepoint or sched_yield_p. */
-static inline bool sched_interrupted(const struct m *m)
+static inline bool sched_interrupted(struct m *m)
 {
+    add_owned(&m->polls, 1);
     return load_relaxed(&m->requests) & (M_PREEMPT | M_PAUSE);
 }
 
@@ -132,6 +133,10 @@ static inline uint32_t sched_random(struct m *m, uint32_t bound)
  * but it cannot enter the runtime. */
 int64_t world_stop(struct m *m, const char *reason);
 void world_start(struct m *m);
+
+/* Watches for a few microseconds. Returns false if some thread stayed inside the runtime without
+ * coming to a point where it could stop, as it may in a page fault or a system call. */
+bool world_would_stop_promptly(const struct m *m);
 
 /* Every goroutine lives in one of these slots, dead ones too. Any thread may call them. */
 size_t g_slot_count(void);

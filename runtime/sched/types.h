@@ -158,6 +158,7 @@ struct m {
     /* Not null while the goroutine's stack stands still although it is G_RUNNING or G_SYSCALL. */
     struct context *_Atomic frozen;
     _Atomic uint32_t syscalls; /* brackets begun */
+    _Atomic uint32_t polls;    /* calls to sched_interrupted */
     _Atomic uint8_t preempt_cause;
     uint8_t preempts_put_off;
     bool spinning, idle, woken_to_spin, seized_for_good;

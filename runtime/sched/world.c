@@ -19,6 +19,7 @@ enum {
     /* Most pauses end this soon, and then their threads need no waking. */
     PAUSE_SPIN = 100 * MICROSECOND,
     STOPPER_SPIN = 200 * MICROSECOND,
+    PROMPT = 5 * MICROSECOND,
     FREEZE_PATIENCE = SECOND,
 };
 
@@ -130,6 +131,31 @@ static void wait_for(const struct m *self, struct p *p, int64_t waited, int64_t 
     if (atomic_load(&p->status) == P_RUNNING) /* one that goes idle instead tells nobody */
         note_wait(&stopper.note, now + NUDGE_AGAIN / 4);
     store_relaxed(&stopper.dozing, false);
+}
+
+static bool comes_to_safe_point(const struct p *p, const struct m *m)
+{
+    uint32_t switches = load_relaxed(&p->switches), polls = load_relaxed(&m->polls);
+    int64_t give_up = 0;
+    while (load_relaxed(&m->in_runtime) && load_relaxed(&p->switches) == switches &&
+           load_relaxed(&m->polls) == polls && load_relaxed(&p->m) == m) {
+        int64_t now = os_now();
+        if (!give_up)
+            give_up = now + PROMPT;
+        if (now > give_up)
+            return false;
+    }
+    return true;
+}
+
+bool world_would_stop_promptly(const struct m *self)
+{
+    FOR_EACH_P (p) {
+        const struct m *m = load_relaxed(&p->m);
+        if (m && m != self && !comes_to_safe_point(p, m))
+            return false;
+    }
+    return true;
 }
 
 static void report_last(struct m *m, struct p *last, int64_t waited)
