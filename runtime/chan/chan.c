@@ -1,6 +1,7 @@
 #include "runtime/chan/chan.h"
 
 #include "runtime/debug/fatal.h"
+#include "runtime/sched/switch.h"
 
 #include <stdlib.h>
 
@@ -143,7 +144,7 @@ ALWAYS_INLINE void unlock_and_wake(struct m *m, weft_chan *ch, struct exchange e
 {
     lock_release(&ch->lock);
     if (exchange.woken)
-        sched_ready(m, exchange.woken);
+        ready_inline(m, exchange.woken);
 }
 
 static bool try_at_once(struct m *m, weft_chan *ch, void *elem, bool send)
@@ -188,9 +189,9 @@ ALWAYS_INLINE bool communicate(weft_chan *ch, void *elem, bool send)
     self.elem = elem;
     self.winner = NULL;
     wait_queue_push(send ? &ch->senders : &ch->receivers, &self);
-    sched_block(m, send ? WAIT_CHAN_SEND : WAIT_CHAN_RECV);
+    block_inline(m, send ? WAIT_CHAN_SEND : WAIT_CHAN_RECV);
     lock_release(&ch->lock);
-    m = sched_switch(m);
+    m = switch_inline(m);
     weft_keep_alive(ch); /* so that a leak checker sees who holds it */
     sanitizer_acquire(&self);
     if (send && unlikely(!self.ok))

@@ -3,14 +3,10 @@
 
 void sched_block(struct m *m, enum wait_reason reason)
 {
-    struct g *g = m->g;
-    TRACE(go_block, m, reason);
-    g->wait_reason = reason;
-    g->waiting_since = profile_wait_clock();
-    store_relaxed(&g->status, G_WAITING);
+    block_inline(m, reason);
 }
 
-static NOINLINE struct m *switch_by_loop(struct m *m)
+NOINLINE struct m *switch_by_loop(struct m *m)
 {
     if (m->thread_locks) {
         pinned_wait(m);
@@ -28,20 +24,9 @@ static NOINLINE struct m *switch_by_loop(struct m *m)
     return m;
 }
 
-ALWAYS_INLINE struct m *switch_to(struct m *m, struct g *next)
-{
-    if (unlikely(!next))
-        return switch_by_loop(m);
-    struct g *g = m->g;
-    int error = *m->errno_location;
-    m = arch_switch(&g->context, prepare_switch(m, next), m);
-    *m->errno_location = error;
-    return m;
-}
-
 struct m *sched_switch(struct m *m)
 {
-    return switch_to(m, pick_directly(m));
+    return switch_inline(m);
 }
 
 void sched_switch_pinned(struct m *m)
@@ -52,17 +37,9 @@ void sched_switch_pinned(struct m *m)
     threads_add_waiting(-own);
 }
 
-static inline void make_runnable(struct m *m, struct g *g)
-{
-    TRACE(go_unblock, m, g);
-    profile_ready(m, g);
-    store_relaxed(&g->status, G_RUNNABLE);
-}
-
 void sched_ready(struct m *m, struct g *g)
 {
-    make_runnable(m, g);
-    queue_put_next(m->p, g);
+    ready_inline(m, g);
 }
 
 void sched_ready_last(struct m *m, struct g *g)

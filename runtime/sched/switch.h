@@ -48,3 +48,46 @@ ALWAYS_INLINE struct context *prepare_switch(struct m *m, struct g *next)
     m->g = NULL;
     return load_relaxed(&m->scheduler);
 }
+
+struct m *switch_by_loop(struct m *m);
+
+ALWAYS_INLINE struct m *switch_to(struct m *m, struct g *next)
+{
+    if (unlikely(!next))
+        return switch_by_loop(m);
+    struct g *g = m->g;
+    int error = *m->errno_location;
+    m = arch_switch(&g->context, prepare_switch(m, next), m);
+    *m->errno_location = error;
+    return m;
+}
+
+ALWAYS_INLINE void make_runnable(struct m *m, struct g *g)
+{
+    TRACE(go_unblock, m, g);
+    profile_ready(m, g);
+    store_relaxed(&g->status, G_RUNNABLE);
+}
+
+/* The bodies of sched_block, sched_switch and sched_ready, which channels inline: each store that a
+ * call makes must drain before the next atomic exchange. */
+
+ALWAYS_INLINE void block_inline(struct m *m, enum wait_reason reason)
+{
+    struct g *g = m->g;
+    TRACE(go_block, m, reason);
+    g->wait_reason = reason;
+    g->waiting_since = profile_wait_clock();
+    store_relaxed(&g->status, G_WAITING);
+}
+
+ALWAYS_INLINE struct m *switch_inline(struct m *m)
+{
+    return switch_to(m, pick_directly(m));
+}
+
+ALWAYS_INLINE void ready_inline(struct m *m, struct g *g)
+{
+    make_runnable(m, g);
+    queue_put_next(m->p, g);
+}
