@@ -13,7 +13,7 @@ enum {
     USUAL_TICK = MILLISECOND,
     QUICK_TICKS = 4,
     IDLE_TICKS = 8,
-    /* A due timer ends a slice early, but not before the goroutine has had this much of it. */
+    /* A due timer ends a slice early, once the slice or the timer's wait is this long. */
     SHORTEST_SLICE = 2 * MILLISECOND,
     DEADLOCK_RECHECK = SECOND / 4,
 };
@@ -88,13 +88,13 @@ static bool check_stalled(struct p *p, struct m *m, int64_t now)
            os_thread_is_asleep(m->id) && retake(p, m, false);
 }
 
+/* On busy CPUs this thread is itself late, and may see a slice begin long after it did. */
 static void check_slice(struct p *p, int64_t now)
 {
-    int64_t age = now - p->seen.slice_began;
+    int64_t age = now - p->seen.slice_began, due_by = age < SHORTEST_SLICE ? now - SHORTEST_SLICE : now;
     if (age >= TIME_SLICE)
         sched_preempt(p, PREEMPT_SLICE);
-    else if (age >= SHORTEST_SLICE && load_relaxed(&p->timers.next) <= now &&
-             !load_relaxed(&sched.idle_p_count))
+    else if (load_relaxed(&p->timers.next) <= due_by && !load_relaxed(&sched.idle_p_count))
         sched_preempt(p, PREEMPT_TIMER);
 }
 
