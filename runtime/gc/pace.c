@@ -15,7 +15,6 @@
 #include "runtime/gc/mark.h"
 #include "runtime/gc/pages.h"
 #include "runtime/gc/sweep.h"
-#include "runtime/gc/worker.h"
 #include "runtime/os/os.h"
 #include "runtime/sched/stack.h"
 #include "runtime/trace/hooks.h"
@@ -236,7 +235,7 @@ void pace_end_marking(struct m *m, struct cycle_report *report)
     TRACE(heap_alloc, m, report->heap_at_end);
     limiter_update(m, report->ended);
 
-    double all_cpu = (double)(report->ended - report->began + 1) * workers_usable_procs();
+    double all_cpu = (double)(report->ended - report->began + 1) * sched_usable_procs();
     double busy = (double)(report->cpu[CPU_ASSIST] + report->cpu[CPU_BACKGROUND]) / all_cpu;
     double cons_mark = pacer_cons_mark(report->heap_at_end - report->heap_at_start, report->work,
                                        busy, (double)report->cpu[CPU_IDLE] / all_cpu);

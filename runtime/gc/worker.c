@@ -36,12 +36,6 @@ static struct {
     int next_victim;          /* sysmon's */
 } workers;
 
-int workers_usable_procs(void)
-{
-    int procs = load_relaxed(&sched.procs);
-    return procs < sched.cpus ? procs : sched.cpus;
-}
-
 /* With more Ps than CPUs, a goroutine that wakes takes an idle P and then needs a CPU, which no
  * worker would know to give up. So marking beyond what is owed leaves one free. */
 static bool cpus_are_short(void)
@@ -52,7 +46,7 @@ static bool cpus_are_short(void)
 
 static int64_t time_owed(int64_t now)
 {
-    double all = (double)(now - load_relaxed(&workers.began)) * workers_usable_procs();
+    double all = (double)(now - load_relaxed(&workers.began)) * sched_usable_procs();
     return (int64_t)(all * PACER_BACKGROUND_SHARE) -
            (int64_t)(stats_cpu(CPU_BACKGROUND) - load_relaxed(&workers.cpu_before));
 }
@@ -60,7 +54,7 @@ static int64_t time_owed(int64_t now)
 /* To catch up, the workers may have up to half of the Ps. */
 static int places_left(void)
 {
-    return (workers_usable_procs() + 1) / 2 - load_relaxed(&workers.owed_running);
+    return (sched_usable_procs() + 1) / 2 - load_relaxed(&workers.owed_running);
 }
 
 /* With no work in sight and nobody marking, a worker is needed to end the phase. */

@@ -3,9 +3,6 @@
 
 #include "runtime/sched/sched.h"
 
-/* The Ps that can run at once, of whose time the workers are owed a share. */
-int workers_usable_procs(void);
-
 /* Starts any that are missing. Only one thread may call it at a time. */
 void workers_start(struct m *m);
 

@@ -90,11 +90,20 @@ weft_status weft_listen(const char *network, const char *address, weft_fd *liste
     return status;
 }
 
+/* accept passes on an error that the new connection already has. EOPNOTSUPP can be one too, but
+ * also means that this is no listener. */
+static bool is_the_clients_failure(weft_status status)
+{
+    return status == ECONNABORTED || status == EPROTO || status == ENOPROTOOPT ||
+           status == ENETDOWN || status == ENETUNREACH || status == ENONET || status == EHOSTDOWN ||
+           status == EHOSTUNREACH;
+}
+
 static weft_status try_accept(struct descriptor *listener, uint64_t seen, void *connection)
 {
     (void)seen;
     long number = OS_CALL(SYS_accept4, listener->number, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
-    if (number == -ECONNABORTED) /* that client left; there may be another */
+    if (is_the_clients_failure(status_of(number))) /* there may be another */
         return EINTR;
     return descriptor_open_new(number, listener->kind, connection);
 }

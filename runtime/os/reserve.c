@@ -42,7 +42,5 @@ void os_refuse_huge_pages(void *memory, size_t bytes)
 
 int64_t os_wall_time(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
+    return os_read_clock(CLOCK_REALTIME);
 }

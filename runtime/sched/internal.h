@@ -156,6 +156,12 @@ void threads_want_housekeeping(void);
 void threads_stop_serving(void);
 int threads_count(void);
 
+/* Once goroutines are being preempted, one tick may do that on every P. */
+static inline int threads_least_spare(void)
+{
+    return load_relaxed(&sched.pinned.count) ? sched_usable_procs() : 1;
+}
+
 /* entry.c: m_claim gets the caller inside the runtime, without seeing to its P. */
 void m_claim(struct m *m);
 void m_thaw(struct m *m);
@@ -194,7 +200,7 @@ void world_freeze(const struct m *self);
 bool sysmon_start(void);
 bool sysmon_is_asleep(void);
 void sysmon_notice_work(void);
-void sysmon_notice_syscall(void);
+void sysmon_notice_syscall(struct m *m);
 
 /* deadlock.c: called by sysmon with every P idle. Ends the program if it is deadlocked, and returns
  * whether to call again although nothing has run. */

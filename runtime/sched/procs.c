@@ -1,6 +1,8 @@
 /* Who holds each P, and how many there are. */
 #include "runtime/sched/internal.h"
 
+enum { LOCKED_SPIN = 20 * MICROSECOND };
+
 void p_put_idle(struct p *p)
 {
     p->idle_link = sched.idle_ps;
@@ -54,13 +56,24 @@ void p_give(struct p *p, struct m *to)
 {
     store_release(&to->given, p);
     note_post(&to->note);
-    if (!load_relaxed(&sched.idle_m_count))
+    if (load_relaxed(&sched.idle_m_count) < threads_least_spare())
         threads_want_spare();
+}
+
+/* A goroutine that is locked to its thread is often woken within microseconds. */
+static void spin_for_p(const struct m *m)
+{
+    if (!m->thread_locks || load_relaxed(&sched.procs) > sched.cpus)
+        return;
+    int64_t give_up = os_now() + LOCKED_SPIN;
+    while (!load_relaxed(&m->given) && load_relaxed(&sched.idle_p_count) && os_now() < give_up)
+        arch_relax();
 }
 
 struct p *m_await_p(struct m *m)
 {
     struct p *p;
+    spin_for_p(m);
     while (!(p = load_acquire(&m->given))) {
         finish_thread_if_over(m);
         note_wait(&m->note, NEVER);

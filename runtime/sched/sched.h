@@ -93,6 +93,13 @@ static inline bool sched_interrupted(struct m *m)
 /* Takes a pending pause or preemption, and stays on this thread; m->p may change. */
 void sched_safepoint(struct m *m);
 
+/* How many Ps can run at once. */
+static inline int sched_usable_procs(void)
+{
+    int procs = load_relaxed(&sched.procs);
+    return procs < sched.cpus ? procs : sched.cpus;
+}
+
 /* Whether anything waits for this P: a runnable goroutine, or a timer that is due at `now`. */
 bool sched_has_work(const struct p *p, int64_t now);
 

@@ -6,8 +6,9 @@ enum {
     /* Each look at another P's queue costs that P a cache miss, and each steal several. With this
      * long between them, a producer of tiny goroutines loses them in batches. */
     LOOK_INTERVAL = 4 * MICROSECOND,
-    /* A steal that keeps the thief busy for less than LOOK_INTERVAL cost more than it gained. After
-     * each, the thief leaves Ps that are still switching alone for twice as long, up to this. */
+    /* A steal that keeps the thief busy for less than LOOK_INTERVAL cost more than it gained, and
+     * so did one that left the victim dry that soon. After each, the dry one leaves Ps that are
+     * still switching alone for twice as long, up to this. */
     LONGEST_RESTRAINT = 128 * MICROSECOND,
 };
 
@@ -53,8 +54,10 @@ static struct g *look_round(struct m *m, int64_t now, struct suspect *suspect, b
     int count = load_acquire(&sched.p_count);
     for (int i = 0, first = sched_random(m, count); i < count && !g; i++) {
         struct p *victim = &sched.ps[(first + i) % count];
-        if (victim != m->p && !restrained && (g = steal_half(m, victim)))
+        if (victim != m->p && !restrained && (g = steal_half(m, victim))) {
+            store_relaxed(&victim->robbed_at, now);
             break;
+        }
         if (load_relaxed(&victim->timers.next) <= now && timers_run(m, &victim->timers, now))
             break;
         if (victim == m->p)
@@ -91,8 +94,10 @@ static int64_t spin_until(struct m *m, int64_t when)
 
 static void judge_last_steal(struct m *m, int64_t now)
 {
-    int64_t longer = 2 * m->restraint + LOOK_INTERVAL;
-    if (m->steal_judged)
+    int64_t longer = 2 * m->restraint + LOOK_INTERVAL, robbed_at = load_relaxed(&m->p->robbed_at);
+    if (robbed_at > m->stole_at && now - robbed_at < LOOK_INTERVAL)
+        m->stole_at = robbed_at;
+    else if (m->steal_judged)
         return;
     m->steal_judged = true;
     if (now - m->stole_at >= LOOK_INTERVAL)

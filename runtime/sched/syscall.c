@@ -11,7 +11,7 @@ void syscall_begin(struct m *m)
     store_release(&m->g->status, G_SYSCALL);
     add_owned(&m->syscalls, 1);
     m_ask(m, M_IN_SYSCALL);
-    sysmon_notice_syscall();
+    sysmon_notice_syscall(m);
     sanitizer_ignore_end();
 }
 

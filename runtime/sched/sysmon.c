@@ -10,6 +10,7 @@
 
 enum {
     QUICK_TICK = 20 * MICROSECOND,
+    BRIEF_CALL = 10 * MICROSECOND, /* about what handing a P on costs */
     USUAL_TICK = MILLISECOND,
     QUICK_TICKS = 4,
     IDLE_TICKS = 8,
@@ -41,10 +42,13 @@ void sysmon_notice_work(void)
     }
 }
 
-void sysmon_notice_syscall(void)
+void sysmon_notice_syscall(struct m *m)
 {
-    if (load_relaxed(&sysmon.listening) && atomic_exchange(&sysmon.listening, false))
-        note_post(&sysmon.note);
+    if (!load_relaxed(&sysmon.listening) || !atomic_exchange(&sysmon.listening, false))
+        return;
+    store_relaxed(&m->heard_at, os_now());
+    store_release(&m->heard, load_relaxed(&m->syscalls));
+    note_post(&sysmon.note);
 }
 
 static bool retake(struct p *p, struct m *m, bool in_syscall)
@@ -71,10 +75,10 @@ static bool worth_retaking(const struct p *p, int64_t now, int64_t blocked_since
 
 static void check_syscall(struct p *p, struct m *m, int64_t now, bool is_new)
 {
+    bool heard = load_acquire(&m->heard) == p->seen.syscalls;
     if (is_new)
-        p->seen.syscall_began = now;
-    else if (now - p->seen.syscall_began >= QUICK_TICK &&
-             worth_retaking(p, now, p->seen.syscall_began))
+        p->seen.syscall_began = heard ? load_relaxed(&m->heard_at) : now;
+    if (now - p->seen.syscall_began >= BRIEF_CALL && worth_retaking(p, now, p->seen.syscall_began))
         retake(p, m, true);
 }
 
@@ -91,7 +95,8 @@ static bool check_stalled(struct p *p, struct m *m, int64_t now)
 /* On busy CPUs this thread is itself late, and may see a slice begin long after it did. */
 static void check_slice(struct p *p, int64_t now)
 {
-    int64_t age = now - p->seen.slice_began, due_by = age < SHORTEST_SLICE ? now - SHORTEST_SLICE : now;
+    int64_t age = now - p->seen.slice_began,
+            due_by = age < SHORTEST_SLICE ? now - SHORTEST_SLICE : now;
     if (age >= TIME_SLICE)
         sched_preempt(p, PREEMPT_SLICE);
     else if (load_relaxed(&p->timers.next) <= due_by && !load_relaxed(&sched.idle_p_count))

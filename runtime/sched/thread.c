@@ -1,6 +1,6 @@
 /* The threads that run goroutines.
  *
- * weft_run's caller makes them all, and keeps one spare. It has nothing else to do, it is never
+ * weft_run's caller makes them all, and keeps some spare. It has nothing else to do, it is never
  * preempted, and unlike a signal handler or a thread inside the runtime it may wait for malloc. */
 #include "runtime/os/signals.h"
 #include "runtime/sched/internal.h"
@@ -128,14 +128,23 @@ weft_status threads_start(void)
     return WEFT_OK;
 }
 
+static bool spares_are_short(void)
+{
+    return load_relaxed(&sched.idle_m_count) + threads.starting <= threads_least_spare() &&
+           threads.count < threads.limit;
+}
+
 /* Returns when to look again. */
 static int64_t keep_spare(int64_t now)
 {
-    if (!atomic_exchange(&threads.wanted, false) || threads.count >= threads.limit ||
-        load_relaxed(&sched.idle_m_count) + threads.starting > 1)
+    if (!atomic_exchange(&threads.wanted, false) || !spares_are_short())
         return NEVER;
-    if (start_thread())
-        return NEVER;
+    if (start_thread()) {
+        if (!load_relaxed(&sched.pinned.count))
+            return NEVER;
+        store_relaxed(&threads.wanted, true);
+        return now;
+    }
     /* Only an allocation that found no memory waits so, and for a collector that needs a thread. */
     if (threads.count && threads.waiting == threads.count && sched.idle_p_count == sched.procs)
         fatal("out of memory, and the system refuses a thread to collect garbage with");

@@ -122,6 +122,7 @@ struct p {
         int64_t slice_began, syscall_began, cpu_time;
     } seen;
     _Atomic uint32_t lookout_switches;
+    _Atomic int64_t robbed_at; /* see steal.c */
 };
 
 /* What other threads ask of an M, or what it must put right before it uses the runtime. */
@@ -158,7 +159,9 @@ struct m {
     /* Not null while the goroutine's stack stands still although it is G_RUNNING or G_SYSCALL. */
     struct context *_Atomic frozen;
     _Atomic uint32_t syscalls; /* brackets begun */
-    _Atomic uint32_t polls;    /* calls to sched_interrupted */
+    _Atomic uint32_t heard;    /* the last of them that sysmon was told of, at `heard_at` */
+    _Atomic int64_t heard_at;
+    _Atomic uint32_t polls; /* calls to sched_interrupted */
     _Atomic uint8_t preempt_cause;
     uint8_t preempts_put_off;
     bool spinning, idle, woken_to_spin, seized_for_good;

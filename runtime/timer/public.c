@@ -49,14 +49,15 @@ static bool restart(weft_timer *timer, const int64_t *nanoseconds)
     if (ticker && nanoseconds && *nanoseconds <= 0)
         fatal("non-positive period for a ticker");
     int64_t when = nanoseconds ? timer_deadline(os_now(), *nanoseconds > 0 ? *nanoseconds : 0) : 0;
+    sanitizer_release(timer);
+    if (nanoseconds && timer_postpone(&timer->timer, when))
+        return true;
     struct m *m = runtime_enter();
     lock_acquire(&timer->lock);
-    sanitizer_release(timer);
-    bool postponed = nanoseconds && timer_postpone(&timer->timer, when);
-    bool unseen = postponed || timer_stop(m, &timer->timer);
-    if (timer->ch && !postponed)
+    bool unseen = timer_stop(m, &timer->timer);
+    if (timer->ch)
         unseen |= chan_discard(m, timer->ch);
-    if (nanoseconds && !postponed) {
+    if (nanoseconds) {
         timer->timer.period = ticker ? *nanoseconds : 0;
         timer_start(m, &timer->timer, when);
     }

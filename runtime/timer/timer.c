@@ -2,7 +2,7 @@
  *
  * Invariants, under the heap's lock:
  *   - t->pending exactly while t is in t->owner's heap, and then heap[t->index] refers to t.
- *   - an entry is never later than its timer, which timer_postpone changes alone.
+ *   - an entry is never later than its timer, which timer_postpone changes with no lock.
  *   - the ARITY - 1 entries after the last have the deadline NEVER, so every family is whole.
  *   - timers->next is the root's deadline. Other Ms read it without the lock.
  *
@@ -19,6 +19,7 @@ enum {
     ARITY = 4,
     SKIPPED = ARITY - 1, /* entries before the root, so that each family fills one cache line */
     IS_SLEEPER = 1,
+    SPENT = 0, /* the `when` of a timer that cannot be put off */
     /* The most to fire at a go, which bounds how long a pause can wait for this. */
     FIRE_BATCH = 64,
 };
@@ -135,23 +136,18 @@ static void add(struct timers *timers, struct timer_entry entry)
 
 void timer_start(struct m *m, struct timer *timer, int64_t when)
 {
-    timer->when = when < NEVER ? when : NEVER - 1;
-    add(&m->p->timers, (struct timer_entry){timer->when, (uintptr_t)timer});
+    when = when < NEVER ? when : NEVER - 1;
+    store_relaxed(&timer->when, timer->period ? SPENT : when);
+    add(&m->p->timers, (struct timer_entry){when, (uintptr_t)timer});
     sched_timer_added(when);
 }
 
 bool timer_postpone(struct timer *timer, int64_t when)
 {
-    struct timers *timers = load_acquire(&timer->owner);
-    if (!timers || timer->period)
-        return false;
-    lock_acquire(&timers->lock);
-    bool later = load_acquire(&timer->pending) && load_acquire(&timer->owner) == timers &&
-                 when >= timer->when;
-    if (later)
-        timer->when = when < NEVER ? when : NEVER - 1;
-    lock_release(&timers->lock);
-    return later;
+    for (int64_t old = load_relaxed(&timer->when); old > SPENT && old <= when;)
+        if (atomic_compare_exchange_weak(&timer->when, &old, when))
+            return true;
+    return false;
 }
 
 static bool is_firing_elsewhere(const struct m *m, const struct timer *timer)
@@ -173,6 +169,7 @@ bool timer_stop(struct m *m, struct timer *timer)
         bool pending = load_acquire(&timer->pending);
         bool here = load_acquire(&timer->owner) == timers;
         if (here && pending) {
+            store_relaxed(&timer->when, SPENT);
             remove_at(timers, timer->index);
             was_pending = true;
         }
@@ -196,8 +193,9 @@ struct m *timer_sleep_until(struct m *m, int64_t when)
 static void fire_first(struct m *m, struct timers *timers, int64_t now)
 {
     struct timer *timer = timer_of(timers->heap[0]);
-    if (timer->when > timers->heap[0].when) {
-        settle(timers, 0, (struct timer_entry){timer->when, (uintptr_t)timer});
+    int64_t when = timers->heap[0].when;
+    if (!atomic_compare_exchange_strong(&timer->when, &when, SPENT) && when != SPENT) {
+        settle(timers, 0, (struct timer_entry){when, (uintptr_t)timer});
         return;
     }
     struct timer_entry entry = remove_at(timers, 0);

@@ -16,7 +16,7 @@ struct timer {
     bool background; /* the runtime's own: it does not keep a deadlock from being reported */
 
     _Atomic bool pending;
-    int64_t when;
+    _Atomic int64_t when;
     uint32_t index;
     struct timers *_Atomic owner; /* where it was last started */
     struct m *_Atomic fired_by;   /* its callback is under way while that M is `firing` it */
@@ -38,7 +38,8 @@ void timer_start(struct m *m, struct timer *timer, int64_t when);
 bool timer_stop(struct m *m, struct timer *timer);
 
 /* Puts a pending one-shot timer off to `when`, far more cheaply than stopping and starting it.
- * Returns false, with nothing changed, if it is not pending or `when` is sooner. */
+ * Returns false, with nothing changed, if it is not pending or `when`, which is before NEVER, is
+ * sooner. Any thread may call it at any time, inside the runtime or not. */
 bool timer_postpone(struct timer *timer, int64_t when);
 
 /* Parks the goroutine until `when`. May pause. */
