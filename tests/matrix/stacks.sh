@@ -13,6 +13,7 @@ expect_crowd() {
 
 if printf '6.13\n%s\n' "$(uname -r)" | sort -CV; then
     expect_crowd '^1000000 success' "$crowd" 1000000
+    expect_crowd '^40000 success' "$crowd" 40000 single
 fi
 
 beyond_mappings=$(($(cat /proc/sys/vm/max_map_count) / 2))

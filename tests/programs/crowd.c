@@ -1,7 +1,8 @@
 /* crowd COUNT [KERNEL]: parks goroutines until there are COUNT or weft_go refuses, prints how many
  * and why, lets them finish, and then overflows the stack of the one that started last.
  *
- * KERNEL is "old" for one without guard markers, or "bare" for one without userfaultfd as well. */
+ * KERNEL is "single" for one that installs guard markers only one at a time, "old" for one without
+ * them, or "bare" for one without userfaultfd as well. */
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <stdatomic.h>
@@ -19,14 +20,16 @@ static _Atomic long arrived;
 static weft_chan *gate;
 static weft_waitgroup parked, finished;
 
-static void pretend_kernel(bool with_userfault)
+static void pretend_kernel(const char *kernel)
 {
+    unsigned missing_call = strcmp(kernel, "bare") == 0 ? SYS_userfaultfd : SYS_process_madvise;
+    unsigned missing_advice = strcmp(kernel, "single") == 0 ? ~0U : MADVISE_GUARD_INSTALL;
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, with_userfault ? ~0U : SYS_userfaultfd, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, missing_call, 3, 0),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_madvise, 0, 3),
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, args[2])),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, MADVISE_GUARD_INSTALL, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, missing_advice, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EINVAL),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
     };
@@ -84,7 +87,7 @@ int main(int argc, char **argv)
 {
     wanted = argc > 1 ? strtol(argv[1], NULL, 10) : 0;
     if (argc > 2)
-        pretend_kernel(strcmp(argv[2], "old") == 0);
+        pretend_kernel(argv[2]);
     const char *debug = getenv("GODEBUG");
     bool unguarded = debug && strstr(debug, "unguardedstacks");
     return weft_run(gather, unguarded ? NULL : &wanted) == WEFT_OK ? EXIT_SUCCESS : EXIT_FAILURE;
