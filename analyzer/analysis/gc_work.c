@@ -29,7 +29,7 @@ static void on_running(void *self, const struct interval *ran)
 static void on_span_begin(void *self, const struct span *span)
 {
     struct gc_work *work = self;
-    const struct goroutine *g = trace_goroutine(work->trace, span->g);
+    const struct goroutine *g = span_goroutine(work->trace, span);
     if (span->kind == SPAN_PAUSE && span->for_gc)
         work->pause_begin = span->begin;
     else if (span->kind == SPAN_ASSIST && g)
@@ -39,7 +39,7 @@ static void on_span_begin(void *self, const struct span *span)
 static void on_span_end(void *self, const struct span *span)
 {
     const struct gc_work *work = self;
-    const struct goroutine *g = trace_goroutine(work->trace, span->g);
+    const struct goroutine *g = span_goroutine(work->trace, span);
     if (span->kind == SPAN_PAUSE && span->for_gc)
         work->sink(work->self, GC_WORK_PAUSE, span->begin, span->end);
     else if (span->kind == SPAN_ASSIST && g && g->current.state == G_RUNNING)

@@ -174,7 +174,7 @@ static void add_wall_time(void *self, const struct interval *interval)
 static void add_span(void *self, const struct span *span)
 {
     struct builder *builder = self;
-    struct profile_sample sample = sample_of(builder, trace_goroutine(builder->trace, span->g),
+    struct profile_sample sample = sample_of(builder, span_goroutine(builder->trace, span),
                                              span->stack, span->name, span->end - span->begin);
     sample.during_gc |= span->kind == SPAN_ASSIST || span->for_gc;
     add(builder, sample);

@@ -56,7 +56,7 @@ static void count_interval(void *self, const struct interval *interval)
 
 static void clock_assist(struct tally *tally, const struct span *span, bool ends)
 {
-    const struct goroutine *g = trace_goroutine(tally->summary.trace, span->g);
+    const struct goroutine *g = span_goroutine(tally->summary.trace, span);
     struct running_clock *clock = goroutine_data(&tally->subscriber, g);
     int64_t time = ends ? span->end : span->begin, ran_ns = clock->ran_ns;
     if (g->current.state == G_RUNNING)

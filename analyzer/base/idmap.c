@@ -3,11 +3,13 @@
 #include <glib.h>
 #include <string.h>
 
+#include "analyzer/base/large.h"
+
 static void grow(struct idmap *map)
 {
     struct idmap old = *map;
     map->capacity = MAX(64, old.capacity * 2);
-    map->entries = g_new0(struct idmap_entry, map->capacity);
+    map->entries = large_new(map->capacity, sizeof *map->entries);
     for (size_t i = 0; i < old.capacity; i++)
         if (old.entries[i].value)
             *idmap_probe(map, old.entries[i].key) = old.entries[i];

@@ -2,11 +2,17 @@
  */
 #include <string.h>
 
+#include "analyzer/base/large.h"
 #include "analyzer/model/pass.h"
 #include "analyzer/model/reasons.h"
 
 /* The records were written on another core, and are read once. */
 enum { PREFETCH_BYTES = 1024 };
+
+/* With more goroutines than the nearest cache holds, each is fetched a few records early. */
+enum { CACHED_LIVES = 128, RECORDS_AHEAD = 12, CACHE_LINE = 64 };
+
+enum { MOST_SLAB_LIVES = 1 << 16 };
 
 static const enum g_state state_of_status[] = {
     [WIRE_G_RUNNABLE] = G_RUNNABLE,
@@ -64,6 +70,7 @@ static inline struct interval closed_interval(const struct pass *pass, const str
         .pause_ns = pass_pause_ns(pass) - open->pause_ns,
         .waker = open->waker,
         .waker_stack = open->waker_stack,
+        .waker_slot = open->waker_slot,
         .stack = open->stack,
         .reason = open->reason,
         .p = open->p,
@@ -87,6 +94,7 @@ struct start {
     string_id reason;
     stack_id stack, waker_stack;
     uint64_t waker;
+    uint32_t waker_slot;
     int32_t p;
 };
 
@@ -98,6 +106,7 @@ static inline void open_interval(struct pass *pass, struct life *life, struct st
     current->pause_ns = pass_pause_ns(pass);
     current->waker = next.waker;
     current->waker_stack = next.waker_stack;
+    current->waker_slot = next.waker_slot;
     current->stack = next.stack;
     current->reason = next.reason;
     current->p = next.p;
@@ -115,6 +124,7 @@ __attribute__((always_inline)) static inline void change(struct pass *pass, stru
         if (from == G_WAITING) {
             ended.waker = next.waker;
             ended.waker_stack = next.waker_stack;
+            ended.waker_slot = next.waker_slot;
         }
         open_interval(pass, life, next);
         tell_interval(pass, &ended);
@@ -145,12 +155,19 @@ static void tell_end(const struct pass *pass, const struct life *life)
             (*s)->goroutine_end((*s)->self, &life->g);
 }
 
+static void add_slab(struct pass *pass)
+{
+    size_t count = MIN(pass->lives->len, MOST_SLAB_LIVES);
+    char *slab = large_new(count, pass->life_bytes);
+    g_ptr_array_add(pass->slabs, slab);
+    for (size_t i = 0; i < count; i++)
+        g_ptr_array_add(pass->lives, slab + i * pass->life_bytes);
+}
+
 static struct life *add_life(struct pass *pass, uint32_t slot, uint64_t id)
 {
-    if (slot >= pass->lives->len)
-        g_ptr_array_set_size(pass->lives, (int)slot + 1);
-    if (!pass_life(pass, slot))
-        pass->lives->pdata[slot] = g_malloc0(pass->life_bytes);
+    while (slot >= pass->lives->len)
+        add_slab(pass);
     struct life *life = pass_life(pass, slot);
     struct span *assist = life->assist;
     GArray *regions = life->regions;
@@ -180,11 +197,13 @@ static void create(struct pass *pass, const struct record *event, struct start f
     }
     if (parent) {
         life->g.parent = parent->g.id;
+        life->g.parent_slot = event->g;
         life->g.task = life->outer_task = parent->g.task;
         life->g.task_name = parent->g.task_name;
     }
     if (first.state == G_RUNNABLE) {
         first.waker = life->g.parent;
+        first.waker_slot = life->g.parent_slot;
         first.waker_stack = life->g.creation_stack;
     }
     first.p = event->p;
@@ -277,6 +296,7 @@ wake(struct pass *pass, const struct record *event, struct life *waker, stack_id
                           .why = WHY_WOKEN,
                           .stack = life->g.current.stack,
                           .waker = waker ? waker->g.id : 0,
+                          .waker_slot = event->g,
                           .waker_stack = stack,
                           .p = event->p});
 }
@@ -400,11 +420,27 @@ static void follow_notice(struct pass *pass, const struct record *record)
     }
 }
 
+/* Returns the record after `ahead`. */
+static inline const struct record *fetch_target(const struct pass *pass, const struct record *ahead)
+{
+    const char *life = (void *)pass_life(pass, ahead->target < pass->lives->len ? ahead->target : 0);
+    life = life ? life : (const char *)pass;
+#pragma GCC unroll 4
+    for (int line = 0; line < 4; line++)
+        __builtin_prefetch(life + line * CACHE_LINE, 1);
+    return record_after(ahead);
+}
+
 void lives_follow(struct pass *pass, const struct record *first, const struct record *end)
 {
     struct trace *trace = pass->trace;
+    const struct record *ahead = trace->alive > CACHED_LIVES ? first : end;
+    for (int i = 0; i < RECORDS_AHEAD && ahead < end; i++)
+        ahead = fetch_target(pass, ahead);
     for (const struct record *record = first; record < end; record = record_after(record)) {
         __builtin_prefetch((const char *)record + PREFETCH_BYTES, 0, 0);
+        if (ahead < end)
+            ahead = fetch_target(pass, ahead);
         if (G_UNLIKELY(record->time >= pass->next_edge)) {
             pass_cross_edge(pass, record->time);
             if (pass->phase == AFTER_WINDOW) {
@@ -428,7 +464,7 @@ void lives_enter_window(struct pass *pass)
 {
     for (guint slot = 1; slot < pass->lives->len; slot++) {
         struct life *life = pass_life(pass, slot);
-        if (life && life->is_live) {
+        if (life->is_live) {
             backdate(pass, life);
             tell_begin(pass, life);
         }
@@ -439,7 +475,7 @@ void lives_leave_window(struct pass *pass)
 {
     for (guint slot = 1; slot < pass->lives->len; slot++) {
         struct life *life = pass_life(pass, slot);
-        if (life && life->is_live) {
+        if (life->is_live) {
             cut_life(pass, life);
             life->is_live = false;
         }
@@ -451,7 +487,7 @@ void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too)
 {
     for (guint slot = 1; slot < pass->lives->len; slot++) {
         struct life *life = pass_life(pass, slot);
-        if (!life || !life->is_live || (life->g.current.state == G_WAITING && !waiters_too))
+        if (!life->is_live || (life->g.current.state == G_WAITING && !waiters_too))
             continue;
         struct interval ended = closed_interval(pass, life);
         ended.end = MAX(time, ended.since);
@@ -478,7 +514,7 @@ stack_id interval_blame(const struct interval *interval)
 const struct goroutine *lives_find(struct pass *pass, uint64_t id)
 {
     for (guint slot = 1; !pass->keeps_slots && slot < pass->lives->len; slot++)
-        if (pass_life(pass, slot) && pass_life(pass, slot)->is_live)
+        if (pass_life(pass, slot)->is_live)
             idmap_put(&pass->slots, pass_life(pass, slot)->g.id, slot);
     pass->keeps_slots = true;
     const struct life *life = pass_life(pass, idmap_get(&pass->slots, id));

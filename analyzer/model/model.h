@@ -87,6 +87,7 @@ struct interval {
      * then. 0 if a timer, the poller or nobody did. */
     uint64_t waker;
     stack_id waker_stack;
+    uint32_t waker_slot;
 
     /* Where the goroutine itself is. For G_RUNNING: where it was last seen, before it ran. */
     stack_id stack;
@@ -108,7 +109,7 @@ struct goroutine {
     bool assisting; /* inside a SPAN_ASSIST */
 
     /* Unique among live goroutines, small, and used again after goroutine_end. */
-    uint32_t slot;
+    uint32_t slot, parent_slot;
 
     /* Its start function. For one older than the trace, 0 until one of its stacks has been seen:
      * read it in goroutine_end. */
@@ -143,10 +144,10 @@ struct span {
     bool partial_begin, partial_end;
     int64_t begin, end;
     uint64_t g; /* that began it, or 0 */
+    uint32_t g_slot;
     int32_t p;
     stack_id stack; /* at its beginning */
-    string_id
-        name; /* of a task or region, or a pause's reason; 0 if that is older than the trace */
+    string_id name; /* a task's, a region's or a pause's reason; 0 if older than the trace */
     union {
         struct {
             uint64_t task;   /* of a task or region */
@@ -258,8 +259,14 @@ void trace_subscribe(struct trace *trace, struct subscriber *subscriber);
  * window lies past its end. Run it again, with new subscribers, for a second pass. */
 bool trace_run(struct trace *trace, GError **error);
 
-/* During a pass: the live goroutine with this id, or null. */
+/* During a pass: the live goroutine with this id, or null. From the first call on, the model keeps
+ * a map of them all, so prefer the three below, which need none. */
 const struct goroutine *trace_goroutine(const struct trace *trace, uint64_t id);
+
+/* During a pass: each is null if there was none, or if it has ended. */
+const struct goroutine *interval_waker(const struct trace *trace, const struct interval *interval);
+const struct goroutine *goroutine_parent(const struct trace *trace, const struct goroutine *g);
+const struct goroutine *span_goroutine(const struct trace *trace, const struct span *span);
 
 /* During a pass: the goroutine that is running or in a syscall on `p`, or null. */
 const struct goroutine *trace_running_on(const struct trace *trace, int32_t p);

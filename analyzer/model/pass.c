@@ -206,7 +206,6 @@ static void free_life(void *data)
         return;
     g_free(life->assist);
     g_clear_pointer(&life->regions, g_array_unref);
-    g_free(life);
 }
 
 static size_t aligned(size_t size)
@@ -225,6 +224,7 @@ static void start_run(struct run *run, struct input *input)
                  .tables = {.symbols = trace->symbols},
                  .meanings = g_array_new(false, true, sizeof(struct meaning)),
                  .lives = g_ptr_array_new_with_free_func(free_life),
+                 .slabs = g_ptr_array_new_with_free_func(g_free),
                  .life_bytes = aligned(sizeof(struct life)),
                  .procs = g_array_new(false, true, sizeof(struct proc))},
         .subscribers = input->subscribers,
@@ -269,6 +269,7 @@ static void clear_run(struct run *run)
     g_clear_pointer(&pass->threads, g_array_unref);
     g_array_unref(pass->meanings);
     g_ptr_array_unref(pass->lives);
+    g_ptr_array_unref(pass->slabs);
     idmap_clear(&pass->slots);
     g_array_unref(pass->procs);
     g_ptr_array_unref(run->lists);
@@ -381,6 +382,27 @@ void trace_subscribe(struct trace *trace, struct subscriber *subscriber)
 const struct goroutine *trace_goroutine(const struct trace *trace, uint64_t id)
 {
     return lives_find(trace_input(trace)->pass, id);
+}
+
+static const struct goroutine *still_in(const struct trace *trace, uint32_t slot, uint64_t id)
+{
+    const struct life *life = pass_life(trace_input(trace)->pass, slot);
+    return life && life->is_live && life->g.id == id ? &life->g : NULL;
+}
+
+const struct goroutine *interval_waker(const struct trace *trace, const struct interval *interval)
+{
+    return still_in(trace, interval->waker_slot, interval->waker);
+}
+
+const struct goroutine *goroutine_parent(const struct trace *trace, const struct goroutine *g)
+{
+    return still_in(trace, g->parent_slot, g->parent);
+}
+
+const struct goroutine *span_goroutine(const struct trace *trace, const struct span *span)
+{
+    return still_in(trace, span->g_slot, span->g);
 }
 
 const struct goroutine *trace_running_on(const struct trace *trace, int32_t p)

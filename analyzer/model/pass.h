@@ -57,7 +57,8 @@ struct pass {
     GArray *threads;
     GArray *meanings; /* by string_id */
 
-    GPtrArray *lives; /* by slot */
+    GPtrArray *lives; /* by slot; null for slot 0 */
+    GPtrArray *slabs; /* that hold them */
     size_t life_bytes;
     struct idmap slots; /* by goroutine id */
     bool keeps_slots;   /* from the first time that anyone asks */

@@ -27,7 +27,7 @@ static struct span new_span(const struct pass *pass, const struct record *event,
 {
     const struct life *life = pass_life(pass, event->g);
     return (struct span){
-        .kind = kind, .begin = pass->trace->now, .g = life ? life->g.id : 0, .p = event->p};
+        .kind = kind, .begin = pass->trace->now, .g = life ? life->g.id : 0, .g_slot = event->g, .p = event->p};
 }
 
 static struct span old_span(const struct pass *pass, const struct record *event,
@@ -123,6 +123,7 @@ static void begin_assist(struct pass *pass, const struct record *event, struct l
         life->assist = g_new(struct span, 1);
     *life->assist = new_span(pass, event, SPAN_ASSIST);
     life->assist->g = life->g.id;
+    life->assist->g_slot = life->g.slot;
     life->assist->partial_begin = event->type == EV_ASSIST_ACTIVE;
     if (event->type == EV_ASSIST_BEGIN)
         life->assist->stack = stack_if_wanted(pass, SPAN_ASSIST, event->args[0]);

@@ -181,7 +181,7 @@ static uint64_t track_of(struct exporter *exporter, const struct span *span, con
         return idmap_get(&exporter->tasks, span->task);
     default:
         *name = span->kind == SPAN_ASSIST ? "GC assist" : *name;
-        return span_track(exporter, trace_goroutine(exporter->trace, span->g));
+        return span_track(exporter, span_goroutine(exporter->trace, span));
     }
 }
 

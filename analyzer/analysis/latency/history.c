@@ -1,5 +1,6 @@
 #include "analyzer/analysis/latency/history.h"
 
+#include "analyzer/base/large.h"
 #include "analyzer/base/units.h"
 
 enum {
@@ -192,7 +193,7 @@ HOT void end_wait(struct history *history, struct kept *kept, struct step *step,
     history->late_ns = 0;
     bool outside = wait->why == WHY_NETWORK || wait->why == WHY_SLEEP;
     const struct goroutine *waker =
-        wait->waker && !outside ? trace_goroutine(history->trace, wait->waker) : NULL;
+        outside ? NULL : interval_waker(history->trace, wait);
     if (waker && !waker->system) {
         step->waker = history_latest(history, waker);
         step->waker_stack = wait->waker_stack;
@@ -260,7 +261,7 @@ static void on_goroutine(void *self, const struct goroutine *g)
 {
     struct history *history = self;
     const struct goroutine *parent =
-        g->preexisting ? NULL : trace_goroutine(history->trace, g->parent);
+        g->preexisting ? NULL : goroutine_parent(history->trace, g);
     struct kept *kept = kept_of(history, g);
     kept->latest = parent ? history_latest(history, parent) : 0;
     begin_interval(history, kept, g);
@@ -269,7 +270,7 @@ static void on_goroutine(void *self, const struct goroutine *g)
 
 static void set_assisting(struct history *history, const struct span *span, bool assisting)
 {
-    const struct goroutine *g = trace_goroutine(history->trace, span->g);
+    const struct goroutine *g = span_goroutine(history->trace, span);
     struct kept *kept = g ? kept_of(history, g) : NULL;
     if (!kept || !kept->latest)
         return;
@@ -389,7 +390,7 @@ struct history *history_new(struct trace *trace, uint32_t capacity)
     };
     history->trace = trace;
     history->capacity = capacity;
-    history->steps = g_new0(struct step, capacity);
+    history->steps = large_new(capacity, sizeof(struct step));
     history->pauses.size = sizeof(struct pause);
     history->marks.size = sizeof(struct period);
     history->long_pauses = g_array_new(false, false, sizeof(struct pause));

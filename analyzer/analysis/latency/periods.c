@@ -3,11 +3,13 @@
 #include <glib.h>
 #include <string.h>
 
+#include "analyzer/base/large.h"
+
 static struct periods copy_with_room(struct periods from, size_t room)
 {
     struct periods to = from;
     to.capacity = (size_t)1 << g_bit_storage(MAX(room, 2) - 1);
-    to.elements = g_malloc_n(to.capacity, to.size);
+    to.elements = large_new(to.capacity, to.size);
     for (size_t i = from.first; i < from.limit; i++)
         memcpy(periods_at(&to, i), periods_at(&from, i), to.size);
     return to;

@@ -35,6 +35,7 @@ static inline void *periods_add(struct periods *periods)
 {
     if (periods->limit - periods->first == periods->capacity)
         periods_grow(periods);
+    __builtin_prefetch(periods_at(periods, periods->limit + 8), 1);
     return periods_at(periods, periods->limit++);
 }
 

@@ -85,7 +85,7 @@ static void on_span_end(void *self, const struct span *span)
         finder->ended_task = *span; /* only the event says which goroutine ended it */
         return;
     }
-    const struct goroutine *g = trace_goroutine(finder->work.trace, span->g);
+    const struct goroutine *g = span_goroutine(finder->work.trace, span);
     if (!g || span->partial_begin || span->partial_end)
         return;
     struct work_case one = case_of(finder, g, span->begin);
@@ -125,7 +125,7 @@ static void on_goroutine_end(void *self, const struct goroutine *g)
     if (g->preexisting || g->system || g->current.state != G_GONE)
         return;
     struct work_unit *unit = unit_for(finder, UNIT_GOROUTINE, g->group, g->group);
-    const struct goroutine *parent = trace_goroutine(finder->work.trace, g->parent);
+    const struct goroutine *parent = goroutine_parent(finder->work.trace, g);
     if (parent && parent->group != g->group) {
         unit->nested++;
         unit->parent_group = parent->group;
