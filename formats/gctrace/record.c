@@ -39,21 +39,27 @@ enum {
     MOST_PROCS = 1 << 16,
 };
 
-void record_close_number(struct record *record)
+#define HOT static inline __attribute__((always_inline))
+
+HOT void close_number(struct record *record, unsigned place)
 {
     static const uint64_t millionths[] = {1000000, 1000000, 100000, 10000, 1000, 100, 10, 1};
-    if (!record->digits)
-        return;
     uint64_t *value = &record->values[record->field];
-    if (pattern[record->place] == '~' &&
+    if (pattern[place] == '~' &&
         __builtin_mul_overflow(*value, millionths[record->decimals], value))
         *value = UINT64_MAX;
     record->digits = record->decimals = 0;
     record->field++;
-    record->place++;
+    record->place = place + 1;
 }
 
-static const char *read_number(struct record *record, const char *at, const char *end)
+void record_close_number(struct record *record)
+{
+    if (record->digits)
+        close_number(record, record->place);
+}
+
+HOT const char *read_number(struct record *record, char kind, const char *at, const char *end)
 {
     uint64_t value = record->values[record->field];
     unsigned digits = record->digits, decimals = record->decimals;
@@ -64,7 +70,7 @@ static const char *read_number(struct record *record, const char *at, const char
             value = value * 10 + digit;
             digits++;
             decimals += decimals > 0;
-        } else if (*at == '.' && digits && !decimals && pattern[record->place] == '~') {
+        } else if (*at == '.' && digits && !decimals && kind == '~') {
             decimals = 1;
         } else {
             break;
@@ -77,12 +83,12 @@ static const char *read_number(struct record *record, const char *at, const char
 }
 
 /* At a '?': goes into the optional part if `next` begins it, and otherwise past it. */
-static bool choose(struct record *record, char next)
+HOT bool choose(struct record *record, unsigned place, char next)
 {
-    const char *part = &pattern[record->place + 1];
+    const char *part = &pattern[place + 1];
     if (next == *part) {
         record->has_roots = record->field > STACKS;
-        record->place++;
+        record->place = place + 1;
     } else if (next == ':' && record->field == FIRST_PAUSE) {
         record->place = (uint8_t)(strchr(part, ':') - pattern);
     } else if (next == 'P' && record->field == GLOBALS) {
@@ -95,29 +101,40 @@ static bool choose(struct record *record, char next)
     return true;
 }
 
-const char *record_advance(struct record *record, const char *text, const char *end)
+/* Matches the character of the pattern at `place`, which is the record's. False to stop there. */
+HOT bool step(struct record *restrict record, unsigned place, const char **text, const char *end)
 {
-    while (text < end && record->place < PATTERN_END) {
-        char wanted = pattern[record->place];
-        if (wanted == '#' || wanted == '~') {
-            text = read_number(record, text, end);
-            if (text == end || !record->digits)
-                break;
-            record_close_number(record);
-        } else if (wanted == ' ') {
-            while (text < end && *text == ' ')
-                text++;
-            record->place += text < end;
-        } else if (wanted == '?') {
-            if (!choose(record, *text))
-                break;
-        } else if (wanted == *text) {
-            record->place++;
-            text++;
-        } else {
-            break;
-        }
+    char wanted = pattern[place];
+    if (wanted == '#' || wanted == '~') {
+        *text = read_number(record, wanted, *text, end);
+        if (*text == end || !record->digits)
+            return false;
+        close_number(record, place);
+        return true;
     }
+    if (wanted == '?')
+        return choose(record, place, **text);
+    if (wanted == ' ') {
+        while (*text < end && **text == ' ')
+            ++*text;
+        if (*text == end)
+            return false;
+    } else if (wanted == **text) {
+        ++*text;
+    } else {
+        return false;
+    }
+    record->place = place + 1;
+    return true;
+}
+
+/* Unrolled, the pattern compiles into a matcher for itself. */
+const char *record_advance(struct record *restrict record, const char *text, const char *end)
+{
+#pragma GCC unroll 160
+    for (unsigned place = 0; place < PATTERN_END; place++)
+        if (record->place == place && (text >= end || !step(record, place, &text, end)))
+            break;
     return text;
 }
 

@@ -8,6 +8,7 @@
 
 #include <glib.h>
 #include <math.h>
+#include <wchar.h>
 
 enum {
     HELD_BACK = 2048,
@@ -15,12 +16,15 @@ enum {
     RUNS_PER_SOURCE = 32, /* processes behind one prefix at one time */
     REMEMBERED = 1 << 16, /* lines, to know an overlap by */
     FORCED_REACH = 16,
+    SOURCE_BUCKETS = 2 * OPEN_RUNS,
+    OTHER_SOURCE_DOUBT = 2, /* added for a source that only begins like the run's */
 };
 
 struct held {
+    uint64_t digest;
+    unsigned source_hash;
     struct gctrace_cycle cycle;
     struct source source;
-    unsigned source_hash;
 };
 
 struct moment {
@@ -30,6 +34,8 @@ struct moment {
 
 struct run {
     uint32_t id;
+    GList in_all, in_bucket;
+    unsigned source_hash;
     struct source source;
     bool source_is_real, newest_first;
     struct moment first, before_last, last;
@@ -44,8 +50,12 @@ struct runs {
     void *context;
     struct gctrace_totals totals;
     uint64_t added, delivered;
-    GQueue open; /* of struct run, the most recently heard first */
+
+    /* Of struct run, the most recently heard first: all open ones, and those of a source's hash. */
+    GQueue open, buckets[SOURCE_BUCKETS];
+
     struct held held[HELD_BACK];
+    wchar_t held_hashes[2 * HELD_BACK]; /* twice over, so that wmemchr can search any stretch */
     struct {
         uint64_t digest;
         uint32_t run;
@@ -105,28 +115,47 @@ static bool same_source(const struct source *a, const struct source *b)
 
 static bool speaks_again(const struct runs *runs, const struct held *held)
 {
-    for (uint64_t i = runs->delivered + 1; i < runs->added; i++) {
-        if (runs->held[i % HELD_BACK].source_hash == held->source_hash)
-            return true;
-    }
-    return false;
+    return wmemchr(&runs->held_hashes[(runs->delivered + 1) % HELD_BACK],
+                   (wchar_t)held->source_hash, runs->added - runs->delivered - 1);
 }
 
-/* The run that `held` most likely continues, or NULL. Sets `*real` unless its source is noise. */
-static GList *find_run(struct runs *runs, const struct held *held, bool *real)
+static GQueue *bucket_of(struct runs *runs, unsigned source_hash)
+{
+    return &runs->buckets[source_hash % SOURCE_BUCKETS];
+}
+
+static void list_run(struct runs *runs, struct run *run)
+{
+    g_queue_push_head_link(&runs->open, &run->in_all);
+    g_queue_push_head_link(bucket_of(runs, run->source_hash), &run->in_bucket);
+}
+
+static struct run *unlist_run(struct runs *runs, struct run *run)
+{
+    g_queue_unlink(&runs->open, &run->in_all);
+    g_queue_unlink(bucket_of(runs, run->source_hash), &run->in_bucket);
+    return run;
+}
+
+struct candidates {
+    struct run *best;
+    double doubt;
+    struct run *stranger; /* of another source, but the cycle would fit it exactly */
+    unsigned namesakes;
+};
+
+static struct candidates search(struct runs *runs, const GQueue *among, const struct held *held)
 {
     const double beyond_doubt = 0.1;
     struct moment now = {held->cycle.number, held->cycle.start_ns};
-    GList *best = NULL, *stranger = NULL;
-    double least = INFINITY;
-    unsigned namesakes = 0;
-    for (GList *link = runs->open.head, *next; link && least > beyond_doubt; link = next) {
+    struct candidates found = {.doubt = INFINITY};
+    for (GList *link = among->head, *next; link && found.doubt > beyond_doubt; link = next) {
         next = link->next;
         struct run *run = link->data;
-        bool same = same_source(&run->source, &held->source);
-        if (same && ++namesakes > RUNS_PER_SOURCE) {
-            g_free(run);
-            g_queue_delete_link(&runs->open, link);
+        bool same =
+            run->source_hash == held->source_hash && same_source(&run->source, &held->source);
+        if (same && ++found.namesakes > RUNS_PER_SOURCE) {
+            g_free(unlist_run(runs, run));
             continue;
         }
         enum fit fit = fit_of(run, now);
@@ -134,17 +163,26 @@ static GList *find_run(struct runs *runs, const struct held *held, bool *real)
             continue;
         if (source_leads(&run->source, &held->source) ||
             source_leads(&held->source, &run->source)) {
-            double cost = doubt(runs, run, fit, &held->cycle) + (same ? 0 : 2);
-            if (cost < least)
-                least = cost, best = link;
-        } else if (!stranger && (fit == FIT_NEXT || now.number + 1 == run->first.number)) {
-            stranger = link;
+            double cost = doubt(runs, run, fit, &held->cycle) + (same ? 0 : OTHER_SOURCE_DOUBT);
+            if (cost < found.doubt)
+                found.doubt = cost, found.best = run;
+        } else if (!found.stranger && (fit == FIT_NEXT || now.number + 1 == run->first.number)) {
+            found.stranger = run;
         }
     }
-    *real = namesakes || speaks_again(runs, held);
-    if (best || !stranger)
-        return best;
-    return *real && ((struct run *)stranger->data)->source_is_real ? NULL : stranger;
+    return found;
+}
+
+/* The run that `held` most likely continues, or NULL. Sets `*real` unless its source is noise. */
+static struct run *find_run(struct runs *runs, const struct held *held, bool *real)
+{
+    struct candidates found = search(runs, bucket_of(runs, held->source_hash), held);
+    if (found.doubt >= OTHER_SOURCE_DOUBT)
+        found = search(runs, &runs->open, held);
+    *real = found.namesakes || speaks_again(runs, held);
+    if (found.best || !found.stranger)
+        return found.best;
+    return *real && found.stranger->source_is_real ? NULL : found.stranger;
 }
 
 static void extend(struct run *run, const struct gctrace_cycle *cycle)
@@ -170,14 +208,15 @@ static struct run *open_run(struct runs *runs, const struct held *held)
     struct moment now = {held->cycle.number, held->cycle.start_ns};
     struct run *run = g_new(struct run, 1);
     *run = (struct run){.id = (uint32_t)runs->totals.runs++,
+                        .in_all = {run},
+                        .in_bucket = {run},
+                        .source_hash = held->source_hash,
                         .source = held->source,
                         .first = now,
                         .before_last = now,
                         .last = now};
-    extend(run, &held->cycle);
-    g_queue_push_head(&runs->open, run);
-    if (runs->open.length > OPEN_RUNS)
-        g_free(g_queue_pop_tail(&runs->open));
+    if (runs->open.length == OPEN_RUNS)
+        g_free(unlist_run(runs, runs->open.tail->data));
     return run;
 }
 
@@ -193,11 +232,16 @@ static uint64_t digest_of(const struct held *held)
     return digest;
 }
 
+static size_t slot_of(const struct held *held)
+{
+    return held->digest / (UINT64_MAX / REMEMBERED + 1);
+}
+
 /* True if the source's current run already has this very line. A copy of the whole run, from its
  * first line on, counts as another run. */
-static bool is_repeat(const struct runs *runs, const struct held *held, uint32_t run_id)
+static bool is_repeat(struct runs *runs, const struct held *held, uint32_t run_id)
 {
-    for (const GList *link = runs->open.head; link; link = link->next) {
+    for (const GList *link = bucket_of(runs, held->source_hash)->head; link; link = link->next) {
         const struct run *run = link->data;
         if (same_source(&run->source, &held->source)) {
             return run->id == run_id && (held->cycle.number != run->first.number ||
@@ -209,26 +253,23 @@ static bool is_repeat(const struct runs *runs, const struct held *held, uint32_t
 
 static void deliver(struct runs *runs, struct held *held)
 {
-    uint64_t digest = digest_of(held);
-    size_t slot = digest >> 48;
-    if (runs->seen[slot].digest == digest && is_repeat(runs, held, runs->seen[slot].run)) {
+    size_t slot = slot_of(held);
+    if (runs->seen[slot].digest == held->digest && is_repeat(runs, held, runs->seen[slot].run)) {
         runs->totals.repeated_lines++;
         return;
     }
     bool real;
-    GList *link = find_run(runs, held, &real);
-    struct run *run = link ? link->data : open_run(runs, held);
-    if (link) {
-        extend(run, &held->cycle);
-        g_queue_unlink(&runs->open, link);
-        g_queue_push_head_link(&runs->open, link);
-    }
+    struct run *run = find_run(runs, held, &real);
+    run = run ? unlist_run(runs, run) : open_run(runs, held);
+    extend(run, &held->cycle);
     if (real && (!run->source_is_real || held->source.length < run->source.length)) {
         run->source = held->source;
+        run->source_hash = held->source_hash;
         run->source_is_real = true;
     }
+    list_run(runs, run);
     run->heard_at = runs->delivered;
-    runs->seen[slot].digest = digest;
+    runs->seen[slot].digest = held->digest;
     runs->seen[slot].run = held->cycle.run = run->id;
     runs->totals.cycles++;
     runs->sink(runs->context, &held->cycle, run->source_is_real ? run->source.words : "");
@@ -238,17 +279,22 @@ static void deliver_oldest(struct runs *runs)
 {
     deliver(runs, &runs->held[runs->delivered % HELD_BACK]);
     runs->delivered++;
+    __builtin_prefetch(&runs->seen[slot_of(&runs->held[runs->delivered % HELD_BACK])]);
+    __builtin_prefetch(&runs->held[(runs->delivered + 1) % HELD_BACK]);
 }
 
 void runs_add(struct runs *runs, const struct gctrace_cycle *cycle, const struct source *source)
 {
     if (runs->added - runs->delivered == HELD_BACK)
         deliver_oldest(runs);
-    struct held *held = &runs->held[runs->added++ % HELD_BACK];
+    size_t index = runs->added++ % HELD_BACK;
+    struct held *held = &runs->held[index];
     held->cycle = *cycle;
     held->source.length = source->length;
     memcpy(held->source.words, source->words, source->length + 1);
     held->source_hash = g_str_hash(source->words);
+    held->digest = digest_of(held);
+    runs->held_hashes[index] = runs->held_hashes[index + HELD_BACK] = (wchar_t)held->source_hash;
 }
 
 void runs_mark_forced(struct runs *runs, const struct source *source)
@@ -267,7 +313,8 @@ struct gctrace_totals runs_end(struct runs *runs)
     while (runs->delivered < runs->added)
         deliver_oldest(runs);
     struct gctrace_totals totals = runs->totals;
-    g_queue_clear_full(&runs->open, g_free);
+    while (runs->open.head)
+        g_free(unlist_run(runs, runs->open.head->data));
     g_free(runs);
     return totals;
 }

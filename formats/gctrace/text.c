@@ -30,6 +30,18 @@ static const bool begins_spelling[256] = {
     [0xc2] = true, [0xa0] = true, [ESCAPE] = true,
 };
 
+static const char *skip_ordinary(const char *text, const char *end)
+{
+    const guchar *at = (const guchar *)text;
+    for (; end - (const char *)at >= 4; at += 4)
+        if (begins_spelling[at[0]] | begins_spelling[at[1]] | begins_spelling[at[2]] |
+            begins_spelling[at[3]])
+            break;
+    while ((const char *)at < end && !begins_spelling[*at])
+        at++;
+    return (const char *)at;
+}
+
 /* Steps over the "[1;31m" that follows an escape character. */
 static const char *skip_colour(const char *at, const char *end)
 {
@@ -44,8 +56,7 @@ char *text_clean(const char *line, const char *end, char *out)
 {
     while (line < end) {
         const char *ordinary = line;
-        while (line < end && !begins_spelling[(guchar)*line])
-            line++;
+        line = skip_ordinary(line, end);
         out = mempcpy(out, ordinary, line - ordinary);
         if (line == end)
             break;
