@@ -15,6 +15,10 @@ $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 # The model writes fields one by one. A vector load of two of them then waits for both stores.
 $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fno-tree-slp-vectorize
 
+# gcc clears a struct of a hundred bytes with `rep stos`, which takes longer to start than memset.
+NO_REP_STOS := $(shell $(CC) -mstringop-strategy=libcall -E - </dev/null >/dev/null 2>&1 && echo -mstringop-strategy=libcall)
+$(BUILD)/obj/analyzer/%.o $(BUILD)/obj/formats/gctrace/%.o: EXTRA_CFLAGS += $(NO_REP_STOS)
+
 # libcurl is loaded on demand, so only its header is needed.
 $(BUILD)/obj/analyzer/record/http.o: PACKAGES += libcurl
 

@@ -17,13 +17,6 @@ static double empty_value(enum row_kind kind)
     return kind == ROW_SUM ? 0 : NAN;
 }
 
-static double combine(enum row_kind kind, double a, double b)
-{
-    if (kind == ROW_SUM)
-        return a + b;
-    return kind == ROW_MOST ? fmax(a, b) : fmin(a, b);
-}
-
 struct row *grid_add_row(struct grid *grid, enum row_kind kind)
 {
     struct row *row = g_new0(struct row, 1);
@@ -38,7 +31,7 @@ double row_merge(const struct row *row, unsigned first, unsigned count)
 {
     double value = empty_value(row->kind);
     for (unsigned i = first; i < MIN(first + count, GRID_SLICES); i++)
-        value = combine(row->kind, value, row->values[i]);
+        value = row_combine(row->kind, value, row->values[i]);
     return value;
 }
 
@@ -63,35 +56,15 @@ static void widen(struct grid *grid)
     grid->shift++;
 }
 
-static int64_t offset_of(const struct grid *grid, int64_t time)
+void grid_reach(struct grid *grid, int64_t offset)
 {
-    return MAX(time - grid->origin, 0);
-}
-
-static unsigned slice_for(struct grid *grid, int64_t time)
-{
-    while (offset_of(grid, time) >> grid->shift >= GRID_SLICES)
+    while (offset >> grid->shift >= GRID_SLICES)
         widen(grid);
-    return (unsigned)(offset_of(grid, time) >> grid->shift);
 }
 
-void grid_put(struct grid *grid, struct row *row, int64_t time, double value)
+void grid_spread_over(struct grid *grid, struct row *row, int64_t from, int64_t to, double weight)
 {
-    double *slot = &row->values[slice_for(grid, time)];
-    *slot = combine(row->kind, *slot, value);
-}
-
-void grid_spread(struct grid *grid, struct row *row, int64_t begin, int64_t end, double weight)
-{
-    if (end <= begin)
-        return;
-    unsigned last = slice_for(grid, end);
-    int64_t from = offset_of(grid, begin), to = offset_of(grid, end);
-    unsigned first = (unsigned)(from >> grid->shift);
-    if (first == last) {
-        row->values[first] += (double)(to - from) * weight;
-        return;
-    }
+    unsigned first = (unsigned)(from >> grid->shift), last = (unsigned)(to >> grid->shift);
     row->values[first] += (double)(((int64_t)(first + 1) << grid->shift) - from) * weight;
     row->values[last] += (double)(to - ((int64_t)last << grid->shift)) * weight;
     row->cover[first + 1] += weight;
@@ -100,7 +73,7 @@ void grid_spread(struct grid *grid, struct row *row, int64_t begin, int64_t end,
 
 unsigned grid_settle(struct grid *grid, int64_t end)
 {
-    unsigned last = slice_for(grid, end - 1);
+    unsigned last = grid_slice(grid, end - 1);
     for (unsigned r = 0; r < grid->rows->len; r++)
         add_cover(grid->rows->pdata[r], grid->shift);
     return last + 1;

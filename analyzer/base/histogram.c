@@ -3,12 +3,6 @@
 #include <glib.h>
 #include <math.h>
 
-size_t histogram_bucket(int64_t value)
-{
-    int shift = 63 - HISTOGRAM_STEP_BITS - __builtin_clzll(value | HISTOGRAM_STEPS);
-    return ((size_t)shift << HISTOGRAM_STEP_BITS) + (value >> shift);
-}
-
 int64_t histogram_floor(size_t bucket)
 {
     size_t row = bucket / HISTOGRAM_STEPS, step = bucket % HISTOGRAM_STEPS;
@@ -20,10 +14,11 @@ int64_t histogram_floor(size_t bucket)
 uint64_t histogram_count_in(const struct histogram *histogram, size_t bucket)
 {
     const uint64_t *row = histogram->rows[bucket / HISTOGRAM_STEPS];
-    return row ? row[bucket % HISTOGRAM_STEPS] : 0;
+    const uint64_t *count = row ? &row[bucket % HISTOGRAM_STEPS] : NULL;
+    return count ? *count + (count == histogram->due) : 0;
 }
 
-static uint64_t *counter(struct histogram *histogram, size_t bucket)
+static inline uint64_t *counter(struct histogram *histogram, size_t bucket)
 {
     uint64_t **row = &histogram->rows[bucket / HISTOGRAM_STEPS];
     if (G_UNLIKELY(!*row))
@@ -44,7 +39,10 @@ static void widen(struct histogram *histogram, uint64_t count, int64_t total, in
 void histogram_add(struct histogram *histogram, int64_t value)
 {
     value = MAX(value, 0);
-    ++*counter(histogram, histogram_bucket(value));
+    if (histogram->due)
+        ++*histogram->due;
+    histogram->due = counter(histogram, histogram_bucket(value));
+    __builtin_prefetch(histogram->due, 1);
     widen(histogram, 1, value, value, value);
 }
 

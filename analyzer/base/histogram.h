@@ -17,6 +17,7 @@ enum {
 struct histogram {
     uint64_t count;
     int64_t total, min, max; /* exact, and 0 while it is empty */
+    uint64_t *due; /* the latest value's counter, which is raised only once it has been fetched */
     uint64_t *rows[HISTOGRAM_ROWS];
 };
 
@@ -27,7 +28,12 @@ void histogram_merge(struct histogram *into, const struct histogram *from);
 int64_t histogram_quantile(const struct histogram *histogram, double q);
 
 /* To walk the distribution: bucket i holds values from histogram_floor(i) up to the next floor. */
-size_t histogram_bucket(int64_t value);
+static inline size_t histogram_bucket(int64_t value)
+{
+    int shift = 63 - HISTOGRAM_STEP_BITS - __builtin_clzll(value | HISTOGRAM_STEPS);
+    return ((size_t)shift << HISTOGRAM_STEP_BITS) + (value >> shift);
+}
+
 int64_t histogram_floor(size_t bucket);
 uint64_t histogram_count_in(const struct histogram *histogram, size_t bucket);
 

@@ -423,7 +423,8 @@ static void follow_notice(struct pass *pass, const struct record *record)
 /* Returns the record after `ahead`. */
 static inline const struct record *fetch_target(const struct pass *pass, const struct record *ahead)
 {
-    const char *life = (void *)pass_life(pass, ahead->target < pass->lives->len ? ahead->target : 0);
+    const char *life =
+        (void *)pass_life(pass, ahead->target < pass->lives->len ? ahead->target : 0);
     life = life ? life : (const char *)pass;
 #pragma GCC unroll 4
     for (int line = 0; line < 4; line++)

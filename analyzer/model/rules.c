@@ -2,11 +2,17 @@
 
 #include <string.h>
 
+#include "analyzer/base/large.h"
+
+enum { FEWEST_RECENT = 4096 };
+
 void rules_init(struct rules *rules)
 {
     memset(rules, 0, sizeof *rules);
     rules->slot_count = rules->slot_capacity = 1;
     rules->gs = g_new0(struct ordered_g, 1);
+    rules->recent = g_new0(uint32_t, FEWEST_RECENT);
+    rules->recent_mask = FEWEST_RECENT - 1;
     rules->free_slots = g_array_new(false, false, sizeof(uint32_t));
 }
 
@@ -32,6 +38,7 @@ void rules_clear(struct rules *rules)
     idmap_clear(&rules->slots);
     g_array_unref(rules->free_slots);
     g_free(rules->gs);
+    g_free(rules->recent);
 }
 
 void rules_begin_generation(struct rules *rules, bool fresh)
@@ -56,18 +63,30 @@ struct ordered_thread *rules_thread(struct rules *rules, uint64_t id)
     return thread;
 }
 
+static void add_slots(struct rules *rules)
+{
+    size_t old_count = rules->slot_capacity;
+    rules->slot_capacity *= 2;
+    rules->gs = g_renew(struct ordered_g, rules->gs, rules->slot_capacity);
+    if (rules->slot_capacity <= rules->recent_mask / 2)
+        return;
+    g_free(rules->recent);
+    rules->recent_mask = 2 * rules->recent_mask + 1;
+    rules->recent = large_new(rules->recent_mask + 1, sizeof *rules->recent);
+    for (uint32_t slot = 1; slot < old_count; slot++)
+        rules->recent[rules->gs[slot].id & rules->recent_mask] = slot;
+}
+
 uint32_t rules_add_goroutine(struct rules *rules, uint64_t id, enum wire_g_status status)
 {
     GArray *free_slots = rules->free_slots;
     uint32_t slot = free_slots->len ? g_array_index(free_slots, uint32_t, --free_slots->len)
                                     : rules->slot_count++;
-    if (slot == rules->slot_capacity) {
-        rules->slot_capacity *= 2;
-        rules->gs = g_renew(struct ordered_g, rules->gs, rules->slot_capacity);
-    }
+    if (slot == rules->slot_capacity)
+        add_slots(rules);
     rules->gs[slot] = (struct ordered_g){{.epoch = rules->epoch, .status = status}, id};
     idmap_put(&rules->slots, id, slot);
-    rules->recent[id % RECENT_IDS] = slot;
+    rules->recent[id & rules->recent_mask] = slot;
     return slot;
 }
 
@@ -84,7 +103,7 @@ bool rules_g_status(struct rules *rules, struct ordered_thread *thread, struct r
     uint64_t id = event->args[0], status = event->args[2];
     if (status < WIRE_G_RUNNABLE || status > WIRE_G_WAITING)
         return false;
-    uint32_t slot = idmap_get(&rules->slots, id);
+    uint32_t slot = rules_slot_of(rules, id);
     const struct sequence *old = &rules->gs[slot].sequence;
     bool is_continued = slot && (!rules->fresh || old->epoch == rules->epoch);
     if (is_continued && old->status != status)

@@ -30,8 +30,6 @@ struct ordered_thread {
     int16_t p;
 };
 
-enum { RECENT_IDS = 4096 };
-
 struct rules {
     uint32_t epoch; /* counts generations */
     bool fresh;     /* this generation has none before it to agree with */
@@ -44,7 +42,8 @@ struct rules {
 
     /* The last slot found for an id's low bits. Ids are handed out in order, so this rarely misses,
      * and it is smaller and more predictable than the map. */
-    uint32_t recent[RECENT_IDS];
+    uint32_t *recent;
+    uint64_t recent_mask;
 
     struct sequence gc; /* status is GC_... */
     struct sequence ps[MAX_PROCS];
@@ -77,15 +76,20 @@ static inline bool sequence_advance(const struct rules *rules, struct sequence *
     return true;
 }
 
+/* 0 if it is not known. */
+static inline uint32_t rules_slot_of(struct rules *rules, uint64_t id)
+{
+    uint32_t *recent = &rules->recent[id & rules->recent_mask];
+    if (G_UNLIKELY(rules->gs[*recent].id != id || id == 0))
+        *recent = idmap_get(&rules->slots, id);
+    return *recent;
+}
+
 /* Takes the goroutine that the event names, by its id and sequence number. */
 static inline bool take_goroutine(struct rules *rules, struct record *event, uint8_t from,
                                   uint8_t to)
 {
-    uint64_t id = event->args[0];
-    uint32_t *recent = &rules->recent[id % RECENT_IDS];
-    if (G_UNLIKELY(rules->gs[*recent].id != id || id == 0))
-        *recent = idmap_get(&rules->slots, id);
-    event->target = *recent;
+    event->target = rules_slot_of(rules, event->args[0]);
     return sequence_advance(rules, &rules->gs[event->target].sequence, event->args[1], from, to);
 }
 

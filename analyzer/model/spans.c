@@ -26,8 +26,11 @@ static struct span new_span(const struct pass *pass, const struct record *event,
                             enum span_kind kind)
 {
     const struct life *life = pass_life(pass, event->g);
-    return (struct span){
-        .kind = kind, .begin = pass->trace->now, .g = life ? life->g.id : 0, .g_slot = event->g, .p = event->p};
+    return (struct span){.kind = kind,
+                         .begin = pass->trace->now,
+                         .g = life ? life->g.id : 0,
+                         .g_slot = event->g,
+                         .p = event->p};
 }
 
 static struct span old_span(const struct pass *pass, const struct record *event,

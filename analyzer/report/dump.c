@@ -40,13 +40,20 @@ static void put_rendered(GString *text, const GString *rendered)
     put(text, rendered->str, rendered->len);
 }
 
-static void put_number(GString *text, uint64_t value, int min_digits)
+static inline void put_decimal(GString *text, uint64_t value, int min_digits)
 {
-    char digits[NUMBER_BYTES], *first = digits + sizeof digits;
-    for (; value || min_digits > 0; value /= 10, min_digits--)
-        *--first = (char)('0' + value % 10);
-    for (; first < digits + sizeof digits; first++)
-        g_string_append_c(text, *first);
+    char digits[2 * NUMBER_BYTES] = "00000000000000000000", *first = digits + NUMBER_BYTES;
+    for (; value >= 100; value /= 100) {
+        unsigned pair = value % 100;
+        *--first = (char)('0' + pair % 10);
+        *--first = (char)('0' + pair / 10);
+    }
+    first[-1] = (char)('0' + value % 10);
+    first[-2] = (char)('0' + value / 10);
+    size_t length = MAX(digits + NUMBER_BYTES - first + 1 + (value >= 10), min_digits);
+    /* A copy of fixed size takes no call. */
+    put(text, digits + NUMBER_BYTES - length, NUMBER_BYTES);
+    text->len -= NUMBER_BYTES - length;
 }
 
 static void append_quoted(const struct dump *dump, GString *text, const char *string)
@@ -105,23 +112,23 @@ static void put_context(GString *text, const struct event *event, bool json)
 {
     if (json) {
         PUT(text, "{\"time_ns\":");
-        put_number(text, event->time, 1);
+        put_decimal(text, event->time, 1);
     } else {
-        put_number(text, event->time / SECOND, 1);
+        put_decimal(text, event->time / SECOND, 1);
         PUT(text, ".");
-        put_number(text, event->time % SECOND, 9);
+        put_decimal(text, event->time % SECOND, 9);
     }
     if (event->thread != WIRE_NO_THREAD) {
         json ? PUT(text, ",\"thread\":") : PUT(text, " M");
-        put_number(text, event->thread, 1);
+        put_decimal(text, event->thread, 1);
     }
     if (event->p != NO_P) {
         json ? PUT(text, ",\"proc\":") : PUT(text, " P");
-        put_number(text, event->p, 1);
+        put_decimal(text, event->p, 1);
     }
     if (event->g) {
         json ? PUT(text, ",\"goroutine\":") : PUT(text, " G");
-        put_number(text, event->g->id, 1);
+        put_decimal(text, event->g->id, 1);
     }
 }
 
@@ -151,7 +158,7 @@ static void print_event(void *self, const struct event *event)
         else if (spec->strings & BIT(i))
             put_cached(dump, dump->strings, value, render_string);
         else
-            put_number(text, value, 1);
+            put_decimal(text, value, 1);
     }
     dump->style.json ? PUT(text, "}\n") : PUT(text, "\n");
     if (text->len >= FLUSH_BYTES)

@@ -75,7 +75,9 @@ static GBytes *run_on_files(const GString *script, const int files[3], GError **
     }
     GPid child;
     int status = 0;
-    if (!g_spawn_async_with_fds(NULL, (char *[]){"gnuplot", "--default-settings", NULL}, NULL,
+    /* Unless it is named as a file, gnuplot reads its input with a system call for each byte. */
+    char *command[] = {"gnuplot", "--default-settings", "/dev/stdin", NULL};
+    if (!g_spawn_async_with_fds(NULL, command, NULL,
                                 G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD |
                                     G_SPAWN_LEAVE_DESCRIPTORS_OPEN,
                                 NULL, NULL, &child, files[0], files[1], files[2], error))

@@ -192,8 +192,7 @@ HOT void end_wait(struct history *history, struct kept *kept, struct step *step,
 {
     history->late_ns = 0;
     bool outside = wait->why == WHY_NETWORK || wait->why == WHY_SLEEP;
-    const struct goroutine *waker =
-        outside ? NULL : interval_waker(history->trace, wait);
+    const struct goroutine *waker = outside ? NULL : interval_waker(history->trace, wait);
     if (waker && !waker->system) {
         step->waker = history_latest(history, waker);
         step->waker_stack = wait->waker_stack;
@@ -260,8 +259,7 @@ static void on_interval(void *self, const struct interval *ended)
 static void on_goroutine(void *self, const struct goroutine *g)
 {
     struct history *history = self;
-    const struct goroutine *parent =
-        g->preexisting ? NULL : goroutine_parent(history->trace, g);
+    const struct goroutine *parent = g->preexisting ? NULL : goroutine_parent(history->trace, g);
     struct kept *kept = kept_of(history, g);
     kept->latest = parent ? history_latest(history, parent) : 0;
     begin_interval(history, kept, g);

@@ -5,11 +5,11 @@
 #include "analyzer/analysis/groups.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/output.h"
+#include "analyzer/report/drawing.h"
 #include "analyzer/report/explain.h"
 #include "analyzer/report/html/data.h"
 #include "analyzer/report/log_summary.h"
 #include "analyzer/report/overview.h"
-#include "analyzer/report/plot.h"
 #include "analyzer/report/tuning.h"
 #include "analyzer/report/wording.h"
 
@@ -30,49 +30,11 @@ static const struct {
     {PROFILE_NET, "Network"},
 };
 
-/* Takes over `svg`. */
 static json_t *figure_json(const char *title, const char *caption, GBytes *svg)
 {
     json_t *image =
         json_taking(g_base64_encode(g_bytes_get_data(svg, NULL), g_bytes_get_size(svg)));
-    g_bytes_unref(svg);
     return json_pack("{ss ss so}", "title", title, "caption", caption, "svg", image);
-}
-
-enum { MAX_DRAWERS = 4 };
-
-/* Plots are drawn on other threads, if any can be had, which mostly wait for gnuplot. */
-struct drawing {
-    const struct timeline *timeline;
-    GThread *threads[MAX_DRAWERS];
-    _Atomic int next_kind;
-    GBytes *images[PLOT_KINDS];
-    GError *errors[PLOT_KINDS];
-};
-
-static void *draw_plots(void *data)
-{
-    struct drawing *drawing = data;
-    for (int kind; (kind = drawing->next_kind++) < PLOT_KINDS;)
-        if (plot_available(drawing->timeline, kind))
-            drawing->images[kind] =
-                plot_render(drawing->timeline, kind, PLOT_SVG, &drawing->errors[kind]);
-    return NULL;
-}
-
-static void start_drawing(struct drawing *drawing, const struct timeline *timeline)
-{
-    *drawing = (struct drawing){.timeline = timeline};
-    for (unsigned i = 0; i < MIN(g_get_num_processors(), MAX_DRAWERS); i++)
-        drawing->threads[i] = g_thread_try_new("weft-plots", draw_plots, drawing, NULL);
-}
-
-static void finish_drawing(struct drawing *drawing)
-{
-    draw_plots(drawing);
-    for (int i = 0; i < MAX_DRAWERS; i++)
-        if (drawing->threads[i])
-            g_thread_join(drawing->threads[i]);
 }
 
 /* The page is worth having without its plots. */
@@ -80,22 +42,19 @@ static void add_pictures(json_t *data, struct drawing *drawing, const struct gc_
 {
     g_autoptr(Tuning) tuning = tuning_new(history, &(struct tuning_request){0});
     g_autoptr(GError) error = NULL;
-    GBytes *svg = tuning->options->len ? tuning_plot(tuning, PLOT_SVG, &error) : NULL;
+    g_autoptr(GBytes) svg = tuning->options->len ? tuning_plot(tuning, PLOT_SVG, &error) : NULL;
     if (svg)
         json_object_set_new(
             data, "tuning_plot",
             figure_json("Memory against CPU", "What each setting would cost.", svg));
     json_object_set_new(data, "tuning", tuning_json(tuning, NULL));
 
-    finish_drawing(drawing);
+    drawing_finish(drawing, error ? NULL : &error);
     json_t *plots = json_array();
     for (int kind = 0; kind < PLOT_KINDS; kind++) {
         if (drawing->images[kind])
             json_array_append_new(
                 plots, figure_json(plot_title(kind), plot_caption(kind), drawing->images[kind]));
-        if (!error)
-            error = g_steal_pointer(&drawing->errors[kind]);
-        g_clear_error(&drawing->errors[kind]);
     }
     json_object_set_new(data, "plots", plots);
     if (error) {
@@ -111,8 +70,8 @@ static json_t *read_log(struct input *input, struct window window, GError **erro
         return NULL;
     g_autoptr(Timeline) timeline = timeline_of_log(history);
     json_t *data = json_pack("{so}", "summary", log_summary_json(history));
-    struct drawing drawing;
-    start_drawing(&drawing, timeline);
+    g_auto(Drawing) drawing;
+    drawing_start(&drawing, timeline, ALL_BITS, PLOT_SVG);
     add_pictures(data, &drawing, history);
     return data;
 }
@@ -157,8 +116,8 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
     if (!trace_run(trace, error))
         return NULL;
 
-    struct drawing drawing;
-    start_drawing(&drawing, timeline);
+    g_auto(Drawing) drawing;
+    drawing_start(&drawing, timeline, ALL_BITS, PLOT_SVG);
     findings_conclude(findings);
     closeups_conclude(closeups, findings->work);
     g_autofree char *operands = findings_operands(input, window);
