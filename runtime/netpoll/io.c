@@ -11,6 +11,10 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+/* A system call empties the processor's stack of return addresses, so each frame above one costs a
+ * misprediction. The commonest calls have only their own. */
+#define FLATTENED __attribute__((flatten))
+
 /* For ThreadSanitizer, every write comes before the reads that follow it. */
 static char exchanges;
 
@@ -89,7 +93,7 @@ static long receive_tcp(struct descriptor *descriptor, uint64_t seen, struct iov
                              .msg_iovlen = 1,
                              .msg_control = control,
                              .msg_controllen = sizeof control};
-    long count = OS_CALL(SYS_recvmsg, descriptor->number, &message);
+    long count = arch_syscall(SYS_recvmsg, descriptor->number, (long)&message, 0, 0, 0, 0);
     const struct cmsghdr *note = count > 0 ? CMSG_FIRSTHDR(&message) : NULL;
     if (note && note->cmsg_level == IPPROTO_TCP && note->cmsg_type == TCP_CM_INQ &&
         memcmp(CMSG_DATA(note), &(int){0}, sizeof(int)) == 0)
@@ -133,8 +137,8 @@ static weft_status try_read(struct descriptor *descriptor, uint64_t seen, void *
     return (size_t)count <= room ? WEFT_OK : EMSGSIZE;
 }
 
-weft_status weft_read_from(weft_context *context, weft_fd fd, void *buffer, size_t size,
-                           size_t *count, weft_address *from)
+FLATTENED weft_status weft_read_from(weft_context *context, weft_fd fd, void *buffer, size_t size,
+                                     size_t *count, weft_address *from)
 {
     if (from)
         *from = (weft_address){0};
@@ -149,8 +153,8 @@ weft_status weft_read(weft_context *context, weft_fd fd, void *buffer, size_t si
     return weft_read_from(context, fd, buffer, size, count, NULL);
 }
 
-weft_status weft_read_full(weft_context *context, weft_fd fd, void *buffer, size_t size,
-                           size_t *count)
+FLATTENED weft_status weft_read_full(weft_context *context, weft_fd fd, void *buffer, size_t size,
+                                     size_t *count)
 {
     struct transfer transfer = {.bytes = buffer, .size = size};
     weft_status status = WEFT_OK;
@@ -184,8 +188,8 @@ static long transmit(const struct descriptor *descriptor, const struct transfer 
         return from_libc(write(descriptor->number, data, size));
     if (descriptor->kind == KIND_POLLABLE)
         return write_quietly(descriptor->number, data, size);
-    return OS_CALL(SYS_sendto, descriptor->number, data, size, MSG_NOSIGNAL,
-                   to ? to->storage : NULL, to ? to->size : 0);
+    return arch_syscall(SYS_sendto, descriptor->number, (long)data, (long)size, MSG_NOSIGNAL,
+                        to ? (long)to->storage : 0, to ? to->size : 0);
 }
 
 /* Writers take turns. One that must wait does so as it would for room, and so gives up as promptly,
@@ -235,8 +239,8 @@ ALWAYS_INLINE weft_status write_all(weft_context *context, weft_fd fd, struct tr
     return status;
 }
 
-weft_status weft_write(weft_context *context, weft_fd fd, const void *data, size_t size,
-                       size_t *count)
+FLATTENED weft_status weft_write(weft_context *context, weft_fd fd, const void *data, size_t size,
+                                 size_t *count)
 {
     struct transfer transfer = {.bytes = (char *)data, .size = size};
     weft_status status = write_all(context, fd, &transfer);
