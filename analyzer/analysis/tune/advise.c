@@ -15,7 +15,8 @@
 #define CHEAP_MARK_SHARE 0.03
 
 #define WORTHWHILE_SAVING 0.15
-#define SAFE_ROOM 0.3 /* the least that a limit leaves above the largest live heap */
+#define SAFE_ROOM 0.3      /* the least that a limit leaves above the largest live heap */
+#define SAFE_GAP_SHARE 0.3 /* and what it allows for gaps in spans, where they are not recorded */
 
 /* Of a container, what is left for memory that the runtime does not count: code, C, the kernel's.
  */
@@ -49,8 +50,9 @@ static double limit_leaving(const struct tuning *tuning, double room)
     double goal = MAX(live * (1 + room), PACER_MINIMUM_HEAP), outside = 0;
     for (unsigned i = 0; i < history->cycles->len; i++) {
         const struct gc_cycle *cycle = &g_array_index(history->cycles, struct gc_cycle, i);
-        double estimate = tuning->recorded->non_heap_scale *
-                          estimate_non_heap(live, goal, (double)cycle->line.root_bytes);
+        double estimate =
+            tuning->recorded->non_heap_scale *
+            estimate_non_heap(live, goal, (double)cycle->line.root_bytes, SAFE_GAP_SHARE);
         outside = MAX(outside, cycle->has_details ? (double)cycle->non_heap_bytes : estimate);
     }
     return (double)limit_for_goal(goal, outside);

@@ -1,6 +1,6 @@
 /* Replays differ by chance, and their spread is one part of a range. The other is the model's own
- * error, which grows with the distance from the recorded settings. Whatever bias the model shows
- * in replaying the recorded settings is taken out of every prediction. */
+ * error, which grows with the distance from the recorded settings. A replay of the recorded
+ * settings, set beside what was measured, corrects the predictions. */
 #include "analyzer/analysis/tune/predict.h"
 
 #include <math.h>
@@ -9,26 +9,27 @@
 
 enum { MOST_RERUNS = 41, STEP_BUDGET = 40000 };
 
-/* The model's error as a factor's logarithm: at the recorded settings, and for each doubling or
- * halving of the number of cycles. Fitted: see docs/gc-tuning.md. */
+/* The model's error as a factor's logarithm: at the recorded settings, for each doubling or halving
+ * of the number of cycles, and a part that averages out over many cycles. Fitted: see
+ * docs/gc-tuning.md. */
 static const struct {
-    double base, per_doubling;
+    double base, per_doubling, one_cycle;
 } errors[FIGURES] = {
-    [FIGURE_CYCLES] = {0.04, 0.05}, [FIGURE_PEAK_HEAP] = {0.08, 0.09},
-    [FIGURE_GC_CPU] = {0.25, 0.1},  [FIGURE_ASSIST_CPU] = {0.4, 0.3},
-    [FIGURE_PAUSE_NS] = {0.4, 0.2}, [FIGURE_MARK_NS] = {0.25, 0.1},
-    [FIGURE_MEMORY] = {0.08, 0.09},
+    [FIGURE_CYCLES] = {0.02, 0.05, 0},    [FIGURE_PEAK_HEAP] = {0.03, 0.06, 0.05},
+    [FIGURE_GC_CPU] = {0.22, 0.03, 0.35}, [FIGURE_ASSIST_CPU] = {0.4, 0.3, 0.35},
+    [FIGURE_PAUSE_NS] = {0.4, 0.1, 0.35}, [FIGURE_MARK_NS] = {0.22, 0.03, 0.35},
+    [FIGURE_MEMORY] = {0.03, 0.06, 0.05},
 };
 
-/* The mean of the middle half, with the 10th and the 90th percentile. */
+/* The mean of the middle fifth, with the 10th and the 90th percentile. */
 static struct estimate summarise(double *values, unsigned count)
 {
     median(values, count);
     double sum = 0;
-    unsigned quarter = count / 4, tenth = count / 10;
-    for (unsigned i = quarter; i < count - quarter; i++)
+    unsigned skipped = count * 2 / 5, tenth = count / 10;
+    for (unsigned i = skipped; i < count - skipped; i++)
         sum += values[i];
-    return (struct estimate){sum / (count - 2 * quarter), values[tenth], values[count - 1 - tenth]};
+    return (struct estimate){sum / (count - 2 * skipped), values[tenth], values[count - 1 - tenth]};
 }
 
 static void replay_many(const struct predictor *predictor, const struct pacer_settings *settings,
@@ -88,6 +89,7 @@ void predictor_init(struct predictor *predictor, const struct gc_history *histor
     predictor->correction[FIGURE_MEMORY] = MAX(predictor->correction[FIGURE_PEAK_HEAP], 1);
     measured[FIGURE_MEMORY] =
         measured[FIGURE_PEAK_HEAP] + own[FIGURE_MEMORY].value - own[FIGURE_PEAK_HEAP].value;
+    predictor->own_cycles = own[FIGURE_CYCLES].value;
     predictor->limit_share = share_of(own[FIGURE_LIMIT_CYCLES].value, own[FIGURE_CYCLES].value);
 
     double coarseness = history->trace ? 0 : share_of(0.15 * MIB, predictor->live_bytes);
@@ -118,15 +120,21 @@ static void derive_shares(const struct predictor *predictor, struct prediction *
         figures[FIGURE_TIGHT_CYCLES].value > THRASHING_SHARE * figures[FIGURE_CYCLES].value;
 }
 
-/* A bias found under a limit holds only as far as the limit still paces the program. And a limit
- * keeps the peak where it is, whatever the model makes of the live heap. */
-static double correction_for(const struct predictor *predictor, enum figure figure, double by_limit)
+/* Most of what sets the recording apart from its replay is luck, such as where its last cycle fell,
+ * and holds only near the recorded settings. A bias in the count of many cycles holds further,
+ * unless it was found under a limit that no longer paces the program. And a limit keeps the peak
+ * where it is, whatever the model makes of the live heap. */
+static double correction_for(const struct predictor *predictor, enum figure figure,
+                             double doublings, double by_limit)
 {
+    const double convincing_cycles = 20, fading = 3;
+    double nearness = exp(-fading * doublings), near = pow(predictor->correction[figure], nearness);
     if (figure == FIGURE_PEAK_HEAP || figure == FIGURE_MEMORY)
-        return by_limit > 0 || predictor->limit_share > 0 ? 1 : predictor->correction[figure];
+        return by_limit > 0 || predictor->limit_share > 0 ? 1 : near;
+    double trust = predictor->own_cycles / (predictor->own_cycles + convincing_cycles);
     double relevance = 1 - MAX(predictor->limit_share - by_limit, 0) /
                                MAX(predictor->limit_share, LIMIT_BOUND_SHARE);
-    return pow(predictor->correction[figure], relevance);
+    return pow(near * pow(predictor->correction[FIGURE_CYCLES], (1 - nearness) * trust), relevance);
 }
 
 static void hold_to_limit(struct estimate *size, uint64_t limit_bytes)
@@ -140,19 +148,19 @@ struct prediction predict(const struct predictor *predictor, struct pacer_settin
     struct estimate *figures = prediction.figures;
     replay_many(predictor, &settings, figures);
     double cycles = figures[FIGURE_CYCLES].value;
-    double doublings = fabs(log2((cycles + 1) / (predictor->measured.figures[FIGURE_CYCLES] + 1)));
+    double doublings = fabs(log2((cycles + 1) / (predictor->own_cycles + 1)));
     double by_limit = share_of(figures[FIGURE_LIMIT_CYCLES].value, cycles);
     for (int figure = 0; figure < FIGURES; figure++) {
-        double correction = correction_for(predictor, figure, by_limit);
+        double correction = correction_for(predictor, figure, doublings, by_limit);
         double doubt = exp(errors[figure].base + errors[figure].per_doubling * MIN(doublings, 5) +
-                           predictor->vagueness);
+                           errors[figure].one_cycle / sqrt(MAX(cycles, 1)) + predictor->vagueness);
         figures[figure].value *= correction;
         figures[figure].low *= correction / doubt;
         figures[figure].high *= correction * doubt;
     }
     figures[FIGURE_CYCLES] =
-        (struct estimate){round(figures[FIGURE_CYCLES].value), floor(figures[FIGURE_CYCLES].low),
-                          ceil(figures[FIGURE_CYCLES].high)};
+        (struct estimate){round(figures[FIGURE_CYCLES].value), round(figures[FIGURE_CYCLES].low),
+                          round(figures[FIGURE_CYCLES].high)};
     derive_shares(predictor, &prediction);
     if (!prediction.thrashes) {
         hold_to_limit(&figures[FIGURE_PEAK_HEAP], settings.limit_bytes);

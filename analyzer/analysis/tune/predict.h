@@ -26,6 +26,7 @@ struct predictor {
     struct workload workload;
     struct outcome measured;    /* what the recording itself shows */
     double correction[FIGURES]; /* that, over what a replay of its own settings gives */
+    double own_cycles;          /* of that replay */
     double limit_share;         /* of the cycles of that replay, those that a limit paced */
     double vagueness;           /* widens every range: from few cycles, or coarse figures */
     double live_bytes;          /* the mean */

@@ -46,9 +46,9 @@ bool cycle_is_paced(const struct gc_run *run, const struct gc_cycle *cycle)
 }
 
 /* Fitted to the goals of Go programs under known limits: see docs/gc-tuning.md. */
-double estimate_non_heap(double live_bytes, double goal_bytes, double root_bytes)
+double estimate_non_heap(double live_bytes, double goal_bytes, double root_bytes, double gap_share)
 {
-    return 5.0 * MIB + 0.2 * live_bytes + 0.03 * goal_bytes + 1.5 * root_bytes;
+    return 5 * MIB + gap_share * live_bytes + 0.03 * goal_bytes + 1.5 * root_bytes;
 }
 
 static int ascending(const void *left, const void *right)
@@ -247,7 +247,7 @@ uint64_t limit_for_goal(double goal_bytes, double non_heap_bytes)
  * heap. */
 static void explain_cap(struct recorded *recorded, double goal, double live, double roots)
 {
-    double outside = estimate_non_heap(live, goal, roots);
+    double outside = estimate_non_heap(live, goal, roots, USUAL_GAP_SHARE);
     uint64_t *limit = &recorded->settings.limit_bytes;
     if (*limit == PACER_OFF)
         *limit = limit_for_goal(goal, outside);

@@ -34,12 +34,19 @@ double median(double *values, unsigned count);
 /* The likeliest size behind a figure, which a log has rounded down. */
 double true_bytes(const struct gc_history *history, uint64_t bytes);
 
+static inline double bytes_between(uint64_t from, uint64_t to)
+{
+    return to > from ? (double)(to - from) : 0;
+}
+
 /* False if the program or the two-minute timer began the cycle. `cycle` is one of `run`. */
 bool cycle_is_paced(const struct gc_run *run, const struct gc_cycle *cycle);
 
 /* What Go's runtime holds besides heap objects and free pages, which none of its recordings give:
- * metadata, stacks, and the gaps in partly used spans. */
-double estimate_non_heap(double live_bytes, double goal_bytes, double root_bytes);
+ * metadata, stacks, and the gaps in partly used spans. The gaps, as a share of the live heap,
+ * differ most between programs. */
+double estimate_non_heap(double live_bytes, double goal_bytes, double root_bytes, double gap_share);
+#define USUAL_GAP_SHARE 0.1
 
 /* The least limit, in whole MiB, under which the goal is at least `goal_bytes`. */
 uint64_t limit_for_goal(double goal_bytes, double non_heap_bytes);

@@ -2,11 +2,16 @@
 
 #include <math.h>
 
+#include "analyzer/analysis/tune/marking.h"
 #include "analyzer/base/units.h"
 
 /* No two runs trigger at quite the same heap or find quite the same amount live. */
-#define TRIGGER_JITTER 0.04
-#define LIVE_JITTER 0.02
+#define TRIGGER_JITTER 0.05
+#define LIVE_JITTER 0.05
+
+/* A cycle that finds the heap past its goal may go a tenth further. So however tight a limit is,
+ * the program gets nearly that much done in each. */
+#define LEAST_STEP_SHARE 0.08
 
 /* The limiter lets the collector run ahead of the program by this much for each P. */
 #define LIMITER_CREDIT_NS 1e9
@@ -19,7 +24,7 @@ struct rerun {
     const struct stretch *stretch;
     struct pacer_settings settings;
     GRand *random;
-    double non_heap_scale;
+    double non_heap_scale, gap_share, crowding;
     double *figures;
 
     const struct point *behind; /* the last point passed */
@@ -41,7 +46,8 @@ static double non_heap(const struct rerun *rerun, double heap)
 {
     if (rerun->here[NON_HEAP_BYTES] > 0)
         return rerun->here[NON_HEAP_BYTES];
-    return rerun->non_heap_scale * estimate_non_heap(rerun->live, heap, rerun->here[ROOT_BYTES]);
+    return rerun->non_heap_scale *
+           estimate_non_heap(rerun->live, heap, rerun->here[ROOT_BYTES], rerun->gap_share);
 }
 
 /* Sets the goal, and returns true if it is the limit's. */
@@ -97,25 +103,41 @@ static double local_span(const struct rerun *rerun, enum trait trait)
     return from[1].traits[trait] - from->traits[trait];
 }
 
-/* What is allocated while marking, which assists hold to the runway unless the limiter, seeing the
- * collector take over half of the CPU, turns them off. `before` was allocated since the last. */
-static double allocated_while_marking(struct rerun *rerun, double start, double before)
+/* How much the program allocates for each nanosecond of its own CPU time. Between cycles it may
+ * also have been idle, which only a mark phase shows. */
+static double bytes_per_program_ns(const struct rerun *rerun)
 {
-    const double least_progress = 0.05;
     const double *here = rerun->here;
-    double procs = rerun->stretch->procs;
-    double allowed = MAX(rerun->goal - start, 0) * here[OVERRUN];
-    double allocated = CLAMP(allowed, here[UNAIDED_BYTES] * least_progress, here[UNAIDED_BYTES]);
+    double procs = rerun->stretch->procs, capacity = local_span(rerun, AT_NS) * procs;
+    double overall_ns = MAX(capacity - here[MARK_CPU_NS], capacity * (1 - PACER_LIMITER_SHARE));
+    double marking_ns = MAX(procs * here[UNAIDED_NS] - here[MARK_CPU_NS], 0);
+    return MAX(share_of(local_span(rerun, AT_BYTES), overall_ns),
+               share_of(here[UNAIDED_BYTES], marking_ns));
+}
 
-    double cost = here[MARK_CPU_NS] * (1 - here[IDLE_SHARE]) + here[PAUSE_NS] * procs;
-    double capacity = local_span(rerun, AT_NS) * procs;
-    double program_ns = MAX(capacity - cost, capacity * (1 - PACER_LIMITER_SHARE));
-    double bytes_per_ns = share_of(local_span(rerun, AT_BYTES), program_ns);
+/* What the pacer lets the program allocate while marking. `before` was allocated since the last. */
+static double allowed_by_assists(const struct rerun *rerun, double before, bool by_limit)
+{
+    const double least_pace = 0.05;
+    double unaided = rerun->here[UNAIDED_BYTES];
+    double allowed = MAX(rerun->goal - rerun->live - before, 0) * rerun->here[OVERRUN];
+    if (by_limit)
+        allowed = MAX(allowed, LEAST_STEP_SHARE * rerun->goal - before);
+    return CLAMP(allowed, unaided * least_pace, unaided);
+}
+
+/* The same, or more if the limiter sees the collector take over half of the CPU and turns assists
+ * off. */
+static double allowed_by_limiter(struct rerun *rerun, double before, double allowed)
+{
+    const double *here = rerun->here;
+    double procs = rerun->stretch->procs, bytes_per_ns = bytes_per_program_ns(rerun);
+    double cost = marking_replay(here, procs, allowed, rerun->crowding).cost_ns;
     double fair_bytes = bytes_per_ns * cost * (1 - PACER_LIMITER_SHARE) / PACER_LIMITER_SHARE;
-    rerun->limiter_debt_ns += cost - share_of(before + allocated, bytes_per_ns);
+    rerun->limiter_debt_ns += cost - share_of(before + allowed, bytes_per_ns);
     bool limited = rerun->limiter_debt_ns > LIMITER_CREDIT_NS * procs && bytes_per_ns > 0;
     rerun->limiter_debt_ns = CLAMP(rerun->limiter_debt_ns, 0, LIMITER_CREDIT_NS * procs);
-    return limited ? CLAMP(fair_bytes - before, allocated, here[UNAIDED_BYTES]) : allocated;
+    return limited ? CLAMP(fair_bytes - before, allowed, here[UNAIDED_BYTES]) : allowed;
 }
 
 static void note_heap(struct rerun *rerun, double heap)
@@ -139,23 +161,21 @@ static void collect(struct rerun *rerun, bool by_limit)
     const double *here = rerun->here;
     double *figures = rerun->figures;
     double before = MAX(here[AT_BYTES] - rerun->marked_at_bytes, 0), start = rerun->live + before;
-    double allocated = allocated_while_marking(rerun, start, before);
-    double assisted = here[UNAIDED_BYTES] > allocated ? 1 - allocated / here[UNAIDED_BYTES] : 0;
-
+    double allocated =
+        allowed_by_limiter(rerun, before, allowed_by_assists(rerun, before, by_limit));
+    struct marking marking =
+        marking_replay(here, rerun->stretch->procs, allocated, rerun->crowding);
     double step = MAX(before + allocated, least_step), times = repeats(rerun, step);
 
-    double assist_share = MAX(here[ASSIST_SHARE], assisted * (1 - PACER_BACKGROUND_SHARE));
     figures[FIGURE_CYCLES] += times;
     by_limit &= rerun->cause == CAUSE_HEAP;
     figures[FIGURE_LIMIT_CYCLES] += times * by_limit;
     figures[FIGURE_TIGHT_CYCLES] +=
         times * (by_limit && rerun->goal < rerun->live * (1 + TIGHT_ROOM));
-    figures[FIGURE_GC_CPU] +=
-        times * (here[MARK_CPU_NS] * (1 - (1 - assist_share) * here[IDLE_SHARE]) +
-                 here[PAUSE_NS] * rerun->stretch->procs);
-    figures[FIGURE_ASSIST_CPU] += times * here[MARK_CPU_NS] * assist_share;
+    figures[FIGURE_GC_CPU] += times * marking.cost_ns;
+    figures[FIGURE_ASSIST_CPU] += times * marking.assist_cpu_ns;
     figures[FIGURE_PAUSE_NS] += times * here[PAUSE_NS];
-    figures[FIGURE_MARK_NS] += times * here[UNAIDED_NS] * (1 - assist_share + here[ASSIST_SHARE]);
+    figures[FIGURE_MARK_NS] += times * marking.wall_ns;
     figures[FIGURE_PEAK_HEAP] = MAX(figures[FIGURE_PEAK_HEAP], start + allocated);
     note_heap(rerun, start + allocated);
 
@@ -164,6 +184,7 @@ static void collect(struct rerun *rerun, bool by_limit)
     rerun->runway = (double)pacer_runway(cons_mark, (uint64_t)(reachable + here[ROOT_BYTES]));
     rerun->live = MIN(reachable + allocated, 0x1p60);
     rerun->marked_at_bytes = MAX(rerun->marked_at_bytes, here[AT_BYTES] - before) + times * step;
+    rerun->marked_at_bytes -= times * unused_bytes(step, rerun->stretch->procs);
     rerun->marked_at_ns = here[AT_NS] + (rerun->cause == CAUSE_TIMER ? (times - 1) * TIMER_NS : 0);
 }
 
@@ -223,8 +244,8 @@ static void replay_stretch(struct rerun *rerun)
 struct outcome replay(const struct workload *workload, const struct pacer_settings *settings,
                       uint32_t seed, double luck)
 {
-    /* The estimate of memory outside the heap may be off by this factor either way. */
-    const double non_heap_doubt = 1.7;
+    /* Each estimate may be off by this factor either way. */
+    const double non_heap_doubt = 1.15, gap_doubt = 7, crowding_doubt = 3;
     struct outcome outcome = {0};
     g_autoptr(GRand) random = g_rand_new_with_seed(seed);
     for (unsigned i = 0; i < workload->stretches->len; i++) {
@@ -232,13 +253,15 @@ struct outcome replay(const struct workload *workload, const struct pacer_settin
         const struct pacer_settings *own = &stretch->recorded->settings;
         /* A limit that was inferred with the estimate has the same error, and the two cancel. */
         bool cancels = !settings || settings->limit_bytes == own->limit_bytes;
-        replay_stretch(
-            &(struct rerun){.stretch = stretch,
-                            .settings = settings ? *settings : *own,
-                            .random = random,
-                            .non_heap_scale = stretch->recorded->non_heap_scale *
-                                              (cancels ? 1 : pow(non_heap_doubt, 2 * luck - 1)),
-                            .figures = outcome.figures});
+        double lean = cancels ? 0 : 2 * luck - 1;
+        replay_stretch(&(struct rerun){
+            .stretch = stretch,
+            .settings = settings ? *settings : *own,
+            .random = random,
+            .non_heap_scale = stretch->recorded->non_heap_scale * pow(non_heap_doubt, lean),
+            .gap_share = USUAL_GAP_SHARE * pow(gap_doubt, lean),
+            .crowding = stretch->crowding * pow(crowding_doubt, g_rand_double_range(random, -1, 1)),
+            .figures = outcome.figures});
     }
     return outcome;
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analyzer/analysis/tune/marking.h"
 #include "analyzer/base/units.h"
 
 struct builder {
@@ -11,31 +12,13 @@ struct builder {
     const struct recorded *recorded;
 };
 
-static double bytes_between(uint64_t from, uint64_t to)
+/* From the end of the cycle before to the end of this one. */
+static double allocation_rate(const struct gc_run *run, const struct gc_cycle *cycle)
 {
-    return to > from ? (double)(to - from) : 0;
-}
-
-/* Assists shorten a mark phase. Without them it would have run longer, and more been allocated. */
-static void describe_marking(const struct gctrace_cycle *line, double allocated, double *traits)
-{
-    double capacity = MAX((double)line->mark_ns * line->procs, 1);
-    double assists = (double)line->assist_cpu_ns, background = (double)line->background_cpu_ns;
-    double workers = background + (double)line->idle_cpu_ns;
-    double runway = bytes_between(line->start_bytes, line->goal_bytes);
-    bool ran_out = line->goal_bytes && allocated >= 0.7 * runway;
-
-    double longer = ran_out && workers > 0 ? MIN(1 + assists / workers, 4) : 1;
-    traits[UNAIDED_BYTES] = allocated * longer;
-    traits[UNAIDED_NS] = (double)line->mark_ns * longer;
-    traits[OVERRUN] = runway > 0 ? CLAMP(allocated / runway, 1, 2) : 1;
-    traits[MARK_CPU_NS] = assists + workers;
-    traits[IDLE_SHARE] = share_of(workers - background, workers);
-    traits[ASSIST_SHARE] = ran_out ? 0 : share_of(assists, assists + workers);
-    traits[PAUSE_NS] = (double)line->pause_cpu_ns / line->procs;
-    traits[CONS_MARK] = pacer_cons_mark(
-        (uint64_t)allocated, (uint64_t)(traits[REACHABLE_BYTES] + traits[ROOT_BYTES]),
-        PACER_BACKGROUND_SHARE + assists / capacity, (double)line->idle_cpu_ns / capacity);
+    if (cycle == run->cycles || cycle[-1].line.number + 1 != cycle->line.number)
+        return INFINITY;
+    int64_t ns = gc_cycle_end_ns(&cycle->line) - gc_cycle_end_ns(&cycle[-1].line);
+    return bytes_between(cycle[-1].line.live_bytes, cycle->line.end_bytes) / (double)MAX(ns, 1);
 }
 
 static struct point point_of(const struct builder *builder, const struct gc_cycle *cycle,
@@ -50,7 +33,7 @@ static struct point point_of(const struct builder *builder, const struct gc_cycl
     point.traits[REACHABLE_BYTES] = MAX(live - allocated, live / 20);
     point.traits[ROOT_BYTES] = (double)line->root_bytes + builder->recorded->extra_root_bytes;
     point.traits[NON_HEAP_BYTES] = (double)cycle->non_heap_bytes;
-    describe_marking(line, allocated, point.traits);
+    marking_describe(line, allocation_rate(builder->run, cycle), point.traits);
     return point;
 }
 
@@ -72,11 +55,13 @@ static bool begins_with_process(const struct builder *builder, uint32_t first_nu
     return goal && goal <= least && builder->recorded->settings.limit_bytes == PACER_OFF;
 }
 
-/* How far the heap would grow after the last of these cycles: as before it, in step with what is
- * live. */
-static double next_growth(const struct gc_cycle *cycles, size_t count)
+/* How far the heap would grow after the last of these cycles: under a limit to the same size, and
+ * under GOGC in step with what is live. */
+static double next_growth(const struct gc_cycle *cycles, size_t count, bool limit_bound)
 {
     const struct gctrace_cycle *last = &cycles[count - 1].line;
+    if (limit_bound)
+        return bytes_between(last->live_bytes, last->start_bytes);
     uint64_t live_before = cycles[count > 1 ? count - 2 : 0].line.live_bytes;
     return bytes_between(live_before, last->start_bytes) * (double)(last->live_bytes + MIB) /
            (double)(live_before + MIB);
@@ -98,6 +83,22 @@ static double survival(const GArray *points, size_t cycles)
     return MAX(least, 0);
 }
 
+static void grow(struct point *point, double bytes)
+{
+    double *traits = point->traits;
+    double factor = 1 + share_of(bytes, traits[REACHABLE_BYTES] + traits[ROOT_BYTES]);
+    traits[REACHABLE_BYTES] += bytes;
+    traits[MARK_CPU_NS] *= factor;
+    traits[UNAIDED_BYTES] *= factor;
+    traits[UNAIDED_NS] *= factor;
+}
+
+double unused_bytes(double step_bytes, double procs)
+{
+    const double bytes_per_proc = 0.1 * MIB, most_share = 0.25;
+    return MIN(bytes_per_proc * procs, most_share * step_bytes);
+}
+
 /* A log says nothing of the time before its first cycle and after its last. It is taken to have
  * begun half way between two cycles, and to end anywhere short of the next. */
 static void add_stretch(const struct builder *builder, const struct gc_cycle *cycles, size_t count)
@@ -107,6 +108,7 @@ static void add_stretch(const struct builder *builder, const struct gc_cycle *cy
     const struct gctrace_cycle *first = &cycles[0].line, *last = &cycles[count - 1].line;
     struct stretch stretch = {.count = count + 2,
                               .procs = last->procs,
+                              .crowding = marking_crowding(cycles, count),
                               .from_start = begins_with_process(builder, first->number),
                               .open_ended = !history->trace,
                               .recorded = builder->recorded};
@@ -128,8 +130,9 @@ static void add_stretch(const struct builder *builder, const struct gc_cycle *cy
     double lead = at;
     for (const struct gc_cycle *cycle = cycles; cycle < cycles + count; cycle++) {
         if (cycle > cycles) {
-            at += bytes_between(cycle[-1].line.start_bytes, cycle[-1].line.end_bytes) +
-                  bytes_between(cycle[-1].line.live_bytes, cycle->line.start_bytes);
+            double step = bytes_between(cycle[-1].line.start_bytes, cycle[-1].line.end_bytes) +
+                          bytes_between(cycle[-1].line.live_bytes, cycle->line.start_bytes);
+            at += step - unused_bytes(step, stretch.procs);
         }
         point = point_of(builder, cycle, at);
         g_array_append_val(workload->points, point);
@@ -137,9 +140,9 @@ static void add_stretch(const struct builder *builder, const struct gc_cycle *cy
 
     double tail = bytes_between(last->live_bytes, history->traced.last_heap_bytes);
     if (!history->trace && cycle_is_paced(builder->run, &cycles[count - 1]))
-        tail = next_growth(cycles, count);
+        tail = next_growth(cycles, count, builder->recorded->limit_bound);
     tail += bytes_between(last->start_bytes, last->end_bytes);
-    point.traits[REACHABLE_BYTES] += survival(workload->points, count) * tail / 2;
+    grow(&point, survival(workload->points, count) * tail / 2);
     add_end_point(workload->points, point, at + tail, end);
     g_array_append_val(workload->stretches, stretch);
 
@@ -162,6 +165,7 @@ static void add_cycleless_trace(const struct builder *builder)
         live = MIN(heap, (double)goal / (1 + (double)gogc / 100));
     struct point point = {.traits = {[REACHABLE_BYTES] = live,
                                      [OVERRUN] = 1,
+                                     [PACE] = 1,
                                      [UNAIDED_NS] = live * mark_ns_per_byte,
                                      [MARK_CPU_NS] = live * mark_ns_per_byte}};
     workload->allocated_bytes =

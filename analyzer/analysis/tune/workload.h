@@ -13,13 +13,17 @@ enum trait {
     ROOT_BYTES,
     NON_HEAP_BYTES, /* 0 if it is not recorded */
     CONS_MARK,
-    UNAIDED_BYTES, /* what would be allocated during marking if nobody had to assist */
-    UNAIDED_NS,    /* and how long marking would then take */
-    OVERRUN,       /* how far the runtime lets a cycle stretch its runway; at least 1 */
-    MARK_CPU_NS,   /* all marking */
-    IDLE_SHARE,    /* of what workers do of that, the part on idle Ps, which costs nothing */
-    ASSIST_SHARE,  /* the part that is assists even when the runway suffices */
+    OVERRUN, /* how far the runtime lets a cycle stretch its runway; at least 1 */
     PAUSE_NS,
+    MARK_CPU_NS, /* all marking */
+    IDLE_SHARE,  /* of that, the part on idle Ps */
+    PACE,        /* what was allocated during marking, as a share of UNAIDED_BYTES */
+
+    /* The mark phase as it would be on a runway of any length. */
+    UNAIDED_BYTES,
+    UNAIDED_NS,
+    UNAIDED_IDLE_SHARE,
+    UNAIDED_ASSIST_SHARE,
     TRAITS,
 };
 
@@ -34,6 +38,7 @@ struct stretch {
     const struct point *points; /* at least two */
     size_t count;
     double procs;
+    double crowding; /* see marking_crowding */
     bool from_start; /* it begins with the process, before any cycle */
     bool open_ended; /* the last point is only as far as the program can have got */
     double first_heap_bytes;
@@ -49,6 +54,10 @@ struct workload {
 
     double duration_ns, capacity_ns; /* of the stretches; the second is times their Ps */
 };
+
+/* The heap's size counts a span in full once a P takes it, and each cycle takes the Ps' spans away.
+ * So this much of the heap's growth from one cycle to the next is not the program's work. */
+double unused_bytes(double step_bytes, double procs);
 
 void workload_init(struct workload *workload, const struct gc_history *history);
 void workload_clear(struct workload *workload);

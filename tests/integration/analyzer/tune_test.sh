@@ -60,6 +60,11 @@ expect '.limit_bound and (found | index("thrashing")) and (.advice.thrashes | no
 tune --what-if GOGC=100,GOMEMLIMIT=off
 expect '.what_if[0].peak_heap_bytes | mib | near(206)'
 
+# Under a limit below the live heap, each cycle still lets a little under a tenth of it through.
+gc_log during=20 live=120 every=2 >"$log"
+tune --what-if GOMEMLIMIT=90MiB
+expect '.what_if[0] | .thrashes and .cycles > 8400 / 12 and .cycles < 8400 / 7'
+
 gc_log every=20 >"$log"
 tune
 expect '.verdict == "fine" and .advice == null and .diagnoses == []'
