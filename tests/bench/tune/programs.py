@@ -9,84 +9,9 @@ import time
 import urllib.request
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
 
-# Given to the Go build as an overlay, so that a tool with no flag for it records a trace.
-TRACE_HOOK = """package trace
-
-import (
-    "internal/runtime/exithook"
-    "os"
-)
-
-func init() {
-    if file, err := os.Create(os.Getenv("BENCH_TRACE")); err == nil && Start(file) == nil {
-        exithook.Add(exithook.Hook{F: Stop, RunOnFailure: true})
-    }
-}
-"""
-
-# Runs the program in the given environment, writes its trace to the path and returns its log.
-Recorder = Callable[[dict[str, str], Path], str]
-
-
-@dataclass
-class Bench:
-    """Where things are."""
-
-    build: Path
-    work: Path
-
-    def go(self, *arguments: str) -> str:
-        """Runs the go command and returns its output."""
-        return subprocess.run(["go", *arguments], check=True, stdout=subprocess.PIPE, text=True,
-                              cwd=self.work).stdout.strip()
-
-    def source(self, package: str) -> Path:
-        """The folder of a package of the Go distribution."""
-        return Path(self.go("env", "GOROOT")).resolve() / "src" / package
-
-    def traced_tool(self, name: str) -> str:
-        """Builds a command of the Go distribution, changed only to honour BENCH_TRACE."""
-        binary = self.work / name
-        if not binary.exists():
-            (self.work / "hook.go").write_text(TRACE_HOOK)
-            (self.work / "import.go").write_text('package main\nimport _ "runtime/trace"\n')
-            overlay = {str(self.source("runtime/trace") / "hook.go"): "hook.go",
-                       str(self.source(f"cmd/{name}") / "hook.go"): "import.go"}
-            (self.work / "overlay.json").write_text(json.dumps({"Replace": overlay}))
-            self.go("build", "-overlay=overlay.json", "-o", str(binary), f"cmd/{name}")
-        return str(binary)
-
-    def files_of(self, package: str) -> list[str]:
-        """A package's Go files."""
-        return self.go("list", "-f", "{{range .GoFiles}}{{$.Dir}}/{{.}}\n{{end}}", package).split()
-
-    def imports_of(self, package: str) -> tuple[dict[str, str], dict[str, str]]:
-        """Where each of a package's imports leads, and the compiled file of each dependency."""
-        about = json.loads(self.go("list", "-json=Imports,ImportMap", package))
-        paths = {path: path for path in about["Imports"]} | about.get("ImportMap", {})
-        listing = self.go("list", "-export", "-deps", "-f",
-                          "{{if .Export}}{{.ImportPath}}={{.Export}}{{end}}", *about["Imports"])
-        return paths, dict(line.split("=") for line in listing.split())
-
-    def import_config(self, package: str, renames: bool) -> str:
-        """Writes the -importcfg file that the compiler and the linker need for a package."""
-        paths, files = self.imports_of(package)
-        config = self.work / (package.replace("/", "-") + ".importcfg")
-        lines = [f"importmap {a}={b}\n" for a, b in paths.items() if renames and a != b]
-        config.write_text("".join(lines + [f"packagefile {a}={b}\n" for a, b in files.items()]))
-        return str(config)
-
-
-def command(*words: str, cwd: Path | None = None) -> Recorder:
-    """Records a command that takes its trace's path from BENCH_TRACE, or in place of {trace}."""
-    def record(env: dict[str, str], trace: Path) -> str:
-        return subprocess.run([word.replace("{trace}", str(trace)) for word in words],
-                              env=env | {"BENCH_TRACE": str(trace)}, cwd=cwd, check=True, text=True,
-                              stdout=subprocess.DEVNULL, stderr=subprocess.PIPE).stderr
-    return record
+from recorders import Bench, Recorder, command, serving
 
 
 def compiler(bench: Bench) -> Recorder:
@@ -97,15 +22,30 @@ def compiler(bench: Bench) -> Recorder:
                    *bench.files_of("net/http"))
 
 
-def vet(bench: Bench) -> Recorder:
-    """go vet's analyzer, on the largest package of the compiler."""
-    package = "cmd/compile/internal/ssa"
-    paths, files = bench.imports_of(package)
-    config = bench.work / "vet.cfg"
-    config.write_text(json.dumps({
-        "ID": package, "Compiler": "gc", "ImportPath": package, "GoFiles": bench.files_of(package),
-        "ImportMap": paths, "PackageFile": files, "VetxOutput": str(bench.work / "vet.out")}))
-    return command(bench.traced_tool("vet"), "-json", str(config))
+def analyzer(tool: str, package: str) -> Callable[[Bench], Recorder]:
+    """What go vet or go fix runs for one package."""
+    def prepare(bench: Bench) -> Recorder:
+        paths, files = bench.imports_of(package)
+        config = bench.work / f"{tool}.cfg"
+        config.write_text(json.dumps({
+            "ID": package, "Compiler": "gc", "ImportPath": package, "ImportMap": paths,
+            "GoFiles": bench.files_of(package), "PackageFile": files,
+            "VetxOutput": str(bench.work / f"{tool}.out")}))
+        return command(bench.traced_tool(tool), "-json", str(config))
+    return prepare
+
+
+def objdump(bench: Bench) -> Recorder:
+    """Go's disassembler, on a part of the go command."""
+    return command(bench.traced_tool("objdump"), "-s", "^(runtime|net|cmd)",
+                   str(bench.source("../bin/go").resolve()))
+
+
+def trace_tool(bench: Bench) -> Recorder:
+    """go tool trace, making a profile from the trace of a busy scheduler."""
+    given = bench.work / "given.trace"
+    go_workload("pingpong", 0.1)(bench)({}, given)
+    return command(bench.traced_tool("trace"), "-pprof=sched", str(given))
 
 
 def gofmt(bench: Bench) -> Recorder:
@@ -140,33 +80,42 @@ def rclone(bench: Bench) -> Recorder:
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as reply:
             return bytes(reply.read())
 
-    def record(env: dict[str, str], trace: Path, seconds: int = 6) -> str:
-        log = bench.work / "rclone.log"
-        with log.open("w") as sink, subprocess.Popen(
-                [binary, "rcd", "--rc-no-auth", "--rc-addr=127.0.0.1:0", "--config=/dev/null"],
-                env=env, stderr=sink) as server:
-            try:
-                while not (found := re.search(r"http://127\.0\.0\.1:\d+", log.read_text())):
-                    if server.poll() is not None:
-                        raise RuntimeError(f"rclone did not start: {log.read_text()}")
-                    time.sleep(0.1)
-                time.sleep(0.5)
-                before = len(log.read_text())
-                with ThreadPoolExecutor() as pool:
-                    tracing = pool.submit(call, f"{found[0]}/debug/pprof/trace?seconds={seconds}")
-                    time.sleep(0.2)
-                    for _ in range(2):
-                        call(f"{found[0]}/operations/list", {
-                            "fs": tree, "remote": "",
-                            "opt": {"recurse": True, "showHash": True, "hashTypes": ["crc32"]}})
-                    covered = not tracing.done()
-                    trace.write_bytes(tracing.result())
-                lines = log.read_text()[before:]
-            finally:
-                server.terminate()
-        # The trace's length is fixed in advance, and a slow machine needs a longer one.
-        return lines if covered else record(env, trace, 2 * seconds)
+    seconds = 2.0
 
+    def record(env: dict[str, str], trace: Path) -> str:
+        nonlocal seconds
+        log = bench.work / "rclone.log"
+        with serving([binary, "rcd", "--rc-no-auth", "--rc-addr=127.0.0.1:0", "--config=/dev/null"],
+                     env, log) as port, ThreadPoolExecutor() as pool:
+            url = f"http://127.0.0.1:{port}"
+            time.sleep(0.2)
+            before = len(log.read_text())
+            tracing = pool.submit(call, f"{url}/debug/pprof/trace?seconds={seconds}")
+            time.sleep(0.1)
+            for _ in range(2):
+                call(f"{url}/operations/list", {
+                    "fs": tree, "remote": "",
+                    "opt": {"recurse": True, "showHash": True, "hashTypes": ["crc32"]}})
+            covered = not tracing.done()
+            trace.write_bytes(tracing.result())
+            lines = log.read_text()[before:]
+        if covered:
+            return lines
+        seconds *= 1.4  # The trace's length is fixed in advance, and this machine needs more.
+        return record(env, trace)
+
+    return record
+
+
+def kvserver(bench: Bench) -> Recorder:
+    """samples/kvserver on weft's collector, filled and overwritten by redis-benchmark."""
+    def record(env: dict[str, str], trace: Path) -> str:
+        log = bench.work / "kvserver.log"
+        with serving([str(bench.build / "bin/weft"), "record", "-o", str(trace), "--",
+                      str(bench.build / "samples/kvserver"), "--port", "0"], env, log) as port:
+            subprocess.run(["redis-benchmark", "-p", port, "-t", "set", "-n", "600000", "-r",
+                            "40000", "-d", "600", "-P", "32"], check=True, capture_output=True)
+        return log.read_text()
     return record
 
 
@@ -177,10 +126,10 @@ def weft_cache(bench: Bench) -> Recorder:
 
 
 def linker(bench: Bench) -> Recorder:
-    """Go's linker, on vet."""
-    archive = bench.go("list", "-export", "-f", "{{.Export}}", "cmd/vet")
+    """Go's linker, on the compiler."""
+    archive = bench.go("list", "-export", "-f", "{{.Export}}", "cmd/compile")
     return command(bench.traced_tool("link"), "-o", str(bench.work / "linked"), "-importcfg",
-                   bench.import_config("cmd/vet", renames=False), archive)
+                   bench.import_config("cmd/compile", renames=False), archive)
 
 
 def go_list(bench: Bench) -> Recorder:
@@ -210,6 +159,15 @@ def go_workload(name: str, scale: float) -> Callable[[Bench], Recorder]:
     return prepare
 
 
+def shape(name: str) -> Callable[[Bench], Recorder]:
+    """One of the heaps in shapes.go."""
+    def prepare(bench: Bench) -> Recorder:
+        binary = str(bench.work / "shapes")
+        bench.go("build", "-o", binary, str(Path(__file__).resolve().with_name("shapes.go")))
+        return command(binary, "{trace}", name)
+    return prepare
+
+
 def weft_trees(bench: Bench) -> Recorder:
     """The twin of one of them, on weft's collector."""
     return command(str(bench.build / "bench/workloads"), "-scale", "0.5", "-trace", "{trace}",
@@ -223,16 +181,21 @@ FITTED: dict[str, Callable[[Bench], Recorder]] = {
     "weft-trees": weft_trees,
     "link": linker,
     "go-list": go_list,
+    "gofmt": gofmt,
+    "weft-cache": weft_cache,
+    "json-decode": library_benchmark("encoding/json", "CodeUnmarshal", 50),
+    "parser": library_benchmark("go/parser", "Parse", 300),
     "types": library_benchmark("go/types", "Check$/^http$/^funcbodies$/^info", 8),
-    "json-decode": library_benchmark("encoding/json", "CodeUnmarshal", 100),
-    "parser": library_benchmark("go/parser", "Parse", 600),
-}
+} | {name: shape(name) for name in ("steady", "blobs", "replace", "paced", "growing", "batches")}
 
-# The published errors are of these.
+# The published errors are of these. Changing the model to suit one moves it to the list above.
 REPORTED: dict[str, Callable[[Bench], Recorder]] = {
     "compile": compiler,
-    "vet": vet,
-    "gofmt": gofmt,
+    "vet": analyzer("vet", "cmd/compile/internal/ssa"),
     "rclone": rclone,
-    "weft-cache": weft_cache,
+    "fix": analyzer("fix", "runtime"),
+    "objdump": objdump,
+    "trace": trace_tool,
+    "http": library_benchmark("net/http", "ClientServerParallel$/^64$/^h1", 15000),
+    "kvserver": kvserver,
 }
