@@ -30,9 +30,12 @@ static void release_assists(const struct gctrace_cycle *line, double bytes_per_n
         MAX(MAX(background_procs, procs - program_procs), (work - assists) / wall);
 
     double bursts = MIN(assists / work, BURST_ASSIST_SHARE);
-    traits[UNAIDED_NS] = MAX(wall, work * (1 - bursts) / worker_procs);
-    traits[PACE] = 1 / CLAMP((procs * traits[UNAIDED_NS] - work) / program_ns, 1, most_gain);
-    traits[UNAIDED_BYTES] = allocated / traits[PACE];
+    double gain = (procs * work * (1 - bursts) / worker_procs - work) / program_ns;
+    /* The assists show that the runway fell short, even where the times do not. */
+    gain = CLAMP(gain, 1 + PACER_BACKGROUND_SHARE * assists / work, most_gain);
+    traits[PACE] = 1 / gain;
+    traits[UNAIDED_BYTES] = gain * allocated;
+    traits[UNAIDED_NS] = wall + (gain - 1) * program_ns / procs;
     traits[UNAIDED_ASSIST_SHARE] = bursts;
     traits[UNAIDED_IDLE_SHARE] =
         (1 - bursts) * MAX(share_of((double)line->idle_cpu_ns, work - assists),
