@@ -82,4 +82,5 @@ $(BUILD)/tidy/%.ok: %.c .clang-tidy | $(GENERATED)
 
 lint: $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
 	@clang-format --dry-run --Werror $(C_FILES)
+	scripts/lint-includes
 	scripts/lint-scripts
