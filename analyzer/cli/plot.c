@@ -6,7 +6,7 @@
 
 #include "analyzer/base/output.h"
 #include "analyzer/base/text.h"
-#include "analyzer/report/plot.h"
+#include "analyzer/report/drawing.h"
 
 static const char *const formats[] = {[PLOT_SVG] = "svg", [PLOT_PNG] = "png", NULL};
 static char *format_name, **kind_names;
@@ -46,23 +46,27 @@ static struct timeline *read_timeline(struct input *input, struct window window,
 static bool write_plots(const struct timeline *timeline, unsigned kinds, enum plot_format format,
                         const char *folder, GError **error)
 {
+    for (int kind = 0; kind < PLOT_KINDS; kind++)
+        if (kinds & BIT(kind) && !plot_available(timeline, kind))
+            return fail(error, "a gctrace log does not hold what the %s plot shows; record a trace",
+                        plot_name(kind));
+    g_auto(Drawing) drawing;
+    drawing_start(&drawing, timeline, kinds ? kinds : ALL_BITS, format);
+    if (!drawing_finish(&drawing, error))
+        return false;
+
     g_autoptr(GPtrArray) outputs = g_ptr_array_new_with_free_func((GDestroyNotify)output_free);
     g_autoptr(GString) listing = g_string_new(NULL);
     for (int kind = 0; kind < PLOT_KINDS; kind++) {
-        if (kinds ? !(kinds & BIT(kind)) : !plot_available(timeline, kind))
+        GBytes *image = drawing.images[kind];
+        if (!image)
             continue;
-        if (!plot_available(timeline, kind))
-            return fail(error, "a gctrace log does not hold what the %s plot shows; record a trace",
-                        plot_name(kind));
         g_autofree char *name = g_strjoin(".", plot_name(kind), formats[format], NULL);
         g_autofree char *path = g_build_filename(folder, name, NULL);
         struct output *output = output_open(path, OUTPUT_BINARY, error);
         if (!output)
             return false;
         g_ptr_array_add(outputs, output);
-        g_autoptr(GBytes) image = plot_render(timeline, kind, format, error);
-        if (!image)
-            return false;
         FILE *stream = output_stream(output);
         if (!fwrite(g_bytes_get_data(image, NULL), g_bytes_get_size(image), 1, stream) ||
             fflush(stream) != 0)
