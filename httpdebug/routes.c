@@ -209,7 +209,7 @@ static enum MHD_Result serve_text(struct MHD_Connection *connection, const char 
     if (!out)
         return MHD_NO;
     bool written = write(out) == WEFT_OK;
-    written &= fclose(out) == 0;
+    written &= fclose(out) == 0 && text; /* glibc leaves it null if its last realloc fails */
     enum MHD_Result result = written ? reply_with(connection, MHD_HTTP_OK, type, text) : MHD_NO;
     free(text);
     return result;
