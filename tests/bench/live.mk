@@ -5,4 +5,4 @@ $(BUILD)/bench/go-profiled: tests/bench/peers/live/main.go
 BENCHES += bench-live
 .PHONY: bench-live
 bench-live: $(BUILD)/tests/programs/profiled $(BUILD)/bench/go-profiled
-	@tests/bench/live $^
+	@tests/bench/live $^ $(BENCH_ARGS)
