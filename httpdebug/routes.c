@@ -13,24 +13,26 @@
 
 enum { MAX_SECONDS = 600, CPU_SECONDS = 30, TRACE_SECONDS = 1, COLLECTION_SECONDS = 30 };
 
-static const struct page {
+struct page {
     const char *name, *query, *purpose;
-} profiles[] =
-    {
-        [WEFT_PROFILE_CPU] = {"profile", "", "CPU time, for 30 seconds or ?seconds=N"},
-        [WEFT_PROFILE_HEAP] = {"heap", "?debug=1", "Collected memory in use; ?gc=1 collects first"},
-        [WEFT_PROFILE_ALLOCS] = {"allocs", "?debug=1", "All collected memory ever allocated"},
-        [WEFT_PROFILE_GOROUTINE] = {"goroutine", "?debug=1", "Goroutines, by stack"},
-        [WEFT_PROFILE_BLOCK] = {"block", "?debug=1", "Waits on channels and locks, by who waited"},
-        [WEFT_PROFILE_MUTEX] = {"mutex", "?debug=1", "Waits for locks, by who held them"},
-        [WEFT_PROFILE_THREADCREATE] = {"threadcreate", "?debug=1",
-                                       "Threads, by the stack that needed one"},
-},
-  others[] = {
-      {"goroutine?debug=2", "", "Every goroutine, with its state and its stack"},
-      {"trace", "", "An execution trace, for 1 second or ?seconds=N"},
-      {"ring", "", "What the flight recorder holds"},
-      {"../../metrics", "", "Figures for Prometheus"},
+};
+
+static const struct page profiles[] = {
+    [WEFT_PROFILE_CPU] = {"profile", "", "CPU time, for 30 seconds or ?seconds=N"},
+    [WEFT_PROFILE_HEAP] = {"heap", "?debug=1", "Collected memory in use; ?gc=1 collects first"},
+    [WEFT_PROFILE_ALLOCS] = {"allocs", "?debug=1", "All collected memory ever allocated"},
+    [WEFT_PROFILE_GOROUTINE] = {"goroutine", "?debug=1", "Goroutines, by stack"},
+    [WEFT_PROFILE_BLOCK] = {"block", "?debug=1", "Waits on channels and locks, by who waited"},
+    [WEFT_PROFILE_MUTEX] = {"mutex", "?debug=1", "Waits for locks, by who held them"},
+    [WEFT_PROFILE_THREADCREATE] = {"threadcreate", "?debug=1",
+                                   "Threads, by the stack that needed one"},
+};
+
+static const struct page others[] = {
+    {"goroutine?debug=2", "", "Every goroutine, with its state and its stack"},
+    {"trace", "", "An execution trace, for 1 second or ?seconds=N"},
+    {"ring", "", "What the flight recorder holds"},
+    {"../../metrics", "", "Figures for Prometheus"},
 };
 
 /* Empty if it was not given. */

@@ -12,6 +12,13 @@ static const char *const formats[] = {[PLOT_SVG] = "svg", [PLOT_PNG] = "png", NU
 static char *format_name, **kind_names;
 static gboolean png;
 
+static const GOptionEntry options[] = {
+    {"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name, "svg (the default) or png", "FORMAT"},
+    {"png", 0, 0, G_OPTION_ARG_NONE, &png, "The same as --format png", NULL},
+    {"kind", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &kind_names, "Draw only these plots", "NAME,..."},
+    {0},
+};
+
 /* Sets a bit for each plot that --kind names. */
 static bool choose_kinds(unsigned *kinds, GError **error)
 {
@@ -119,12 +126,6 @@ const struct command plot_command = {
     .min_operands = 1,
     .max_operands = 1,
     .flags = NEEDS_OUTPUT | TAKES_WINDOW,
-    .options = (const GOptionEntry[]){{"format", 0, 0, G_OPTION_ARG_FILENAME, &format_name,
-                                       "svg (the default) or png", "FORMAT"},
-                                      {"png", 0, 0, G_OPTION_ARG_NONE, &png,
-                                       "The same as --format png", NULL},
-                                      {"kind", 0, 0, G_OPTION_ARG_FILENAME_ARRAY, &kind_names,
-                                       "Draw only these plots", "NAME,..."},
-                                      {0}},
+    .options = options,
     .run = run,
 };

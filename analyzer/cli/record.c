@@ -7,19 +7,19 @@ static struct service_options for_service;
 
 static const GOptionEntry options[] = {
     {"ring", 0, 0, G_OPTION_ARG_FILENAME, &given.ring,
-     "keep only the newest history, within this size", "SIZE"},
+     "Keep only the newest history, within this size", "SIZE"},
     {"ring-file", 0, 0, G_OPTION_ARG_FILENAME, &given.ring_file,
-     "where the ring lives (default: beside the output)", "PATH"},
+     "Where the ring lives (default: beside the output)", "PATH"},
     {"triggers", 0, 0, G_OPTION_ARG_FILENAME, &given.triggers,
-     "when to save a snapshot: task=100ms,pause=5ms,...", "LIST"},
+     "When to save a snapshot: task=100ms,pause=5ms,...", "LIST"},
     {"snapshots", 0, 0, G_OPTION_ARG_FILENAME, &given.snapshots,
-     "where snapshots go (default: beside the output)", "FOLDER"},
+     "Where snapshots go (default: beside the output)", "FOLDER"},
     {"seconds", 0, 0, G_OPTION_ARG_FILENAME, &for_service.seconds,
-     "how long to record a URL for (default: 5)", "N"},
+     "How long to record a URL for (default: 5)", "N"},
     {"header", 'H', 0, G_OPTION_ARG_FILENAME_ARRAY, &for_service.headers,
-     "send 'Name: value' to the URL, or each line of @FILE", "HEADER"},
+     "Send 'Name: value' to the URL, or each line of @FILE", "HEADER"},
     {"cacert", 0, 0, G_OPTION_ARG_FILENAME, &for_service.authorities,
-     "trust these certificates for an https URL", "FILE"},
+     "Trust these certificates for an https URL", "FILE"},
     {0},
 };
 

@@ -9,16 +9,11 @@
 
 #include <stdlib.h>
 
-#define HEAP_TYPES                                                                    \
-    {"alloc_objects", "count"}, {"alloc_space", "bytes"}, {"inuse_objects", "count"}, \
-    {                                                                                 \
-        "inuse_space", "bytes"                                                        \
-    }
-#define WAIT_TYPES             \
-    {"contentions", "count"},  \
-    {                          \
-        "delay", "nanoseconds" \
-    }
+// clang-format off
+#define HEAP_TYPES {"alloc_objects", "count"}, {"alloc_space", "bytes"}, \
+                   {"inuse_objects", "count"}, {"inuse_space", "bytes"}
+#define WAIT_TYPES {"contentions", "count"}, {"delay", "nanoseconds"}
+// clang-format on
 
 /* The types are those of Go's profiles. */
 static const struct source {

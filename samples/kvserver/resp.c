@@ -44,7 +44,7 @@ bool buffer_reserve(struct buffer *buffer, size_t more)
     return !buffer->broken;
 }
 
-void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
+static void buffer_append(struct buffer *buffer, const void *bytes, size_t length)
 {
     if (buffer_reserve(buffer, length)) {
         memcpy(buffer->bytes + buffer->length, bytes, length);

@@ -24,7 +24,6 @@ struct buffer {
 };
 
 bool buffer_reserve(struct buffer *buffer, size_t more);
-void buffer_append(struct buffer *buffer, const void *bytes, size_t length);
 
 /* Drops the first `length` bytes, and the memory too if that leaves a large buffer empty. */
 void buffer_consume(struct buffer *buffer, size_t length);
