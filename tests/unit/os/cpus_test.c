@@ -73,15 +73,15 @@ END_TEST
 
 START_TEST(mount_is_matched_by_whole_unescaped_names)
 {
-    const char *files[] = {
-        "proc/self/cgroup",
-        "0::/web\\x2d1.scope\n",
-        "proc/self/mountinfo",
-        "29 20 0:26 /web /other rw - cgroup2 cgroup2 rw\n"
-        "30 20 0:26 /web\\134x2d1.scope /control\\040groups rw - cgroup2 cgroup2 rw\n",
-        "control groups/cpu.max",
-        "200000 100000\n",
-        NULL};
+    const char *mounts = "29 20 0:26 /web /other rw - cgroup2 cgroup2 rw\n"
+                         "30 20 0:26 /web\\134x2d1.scope /the\\040groups rw - cgroup2 cgroup2 rw\n";
+    const char *files[] = {"proc/self/cgroup",
+                           "0::/web\\x2d1.scope\n",
+                           "proc/self/mountinfo",
+                           mounts,
+                           "the groups/cpu.max",
+                           "200000 100000\n",
+                           NULL};
     ck_assert_int_eq(quota_in(files), 2);
 }
 END_TEST
