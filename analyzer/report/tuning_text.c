@@ -21,13 +21,14 @@ static void print_recording(struct page *page, const struct tuning *tuning)
     page_row(page, "Cycles\t%.0f in %s, %s of them forced", figure_of(now, FIGURE_CYCLES),
              DURATION(workload->duration_ns), COUNT(totals->forced));
     if (workload->measured_ns > 0) {
-        page_row(page, "Allocation\t%s/s, %s in all",
+        page_row(page, "Allocation\t%s/s, %s %s",
                  BYTES(workload->allocated_bytes * 1e9 / workload->measured_ns),
-                 BYTES(workload->allocated_bytes));
+                 BYTES(workload->allocated_bytes),
+                 history->trace ? "in all" : "from the first cycle to the last");
     }
     if (totals->cycles) {
         page_row(page, "Live heap\t%s on average, %s at most", BYTES(tuning->predictor.live_bytes),
-                 BYTES(true_bytes(history, totals->live_max_bytes)));
+                 BYTES(tuning_most_live(tuning)));
         page_row(page, "GC CPU\t%s, %s of all Ps: pauses %s, assists %s, background %s",
                  DURATION(figure_of(now, FIGURE_GC_CPU)), PERCENT(now->cpu_share),
                  PERCENT(share_of((double)totals->pause_cpu_ns, cpu)),
@@ -132,11 +133,13 @@ bool tuning_shows_option(const struct tuning *tuning, const struct prediction *o
            !(tuning->setting && settings_equal(option->settings, tuning->advised.settings));
 }
 
-static int by_memory(const void *left, const void *right)
+static int by_settings(const void *left, const void *right)
 {
-    double a = figure_of(*(void *const *)left, FIGURE_MEMORY);
-    double b = figure_of(*(void *const *)right, FIGURE_MEMORY);
-    return (a > b) - (a < b);
+    struct pacer_settings a = (*(const struct prediction *const *)left)->settings;
+    struct pacer_settings b = (*(const struct prediction *const *)right)->settings;
+    if (a.gogc != b.gogc)
+        return a.gogc < b.gogc ? -1 : 1;
+    return (a.limit_bytes > b.limit_bytes) - (a.limit_bytes < b.limit_bytes);
 }
 
 static void print_options(struct page *page, const struct tuning *tuning)
@@ -150,7 +153,7 @@ static void print_options(struct page *page, const struct tuning *tuning)
     }
     if (tuning->setting)
         g_ptr_array_add(shown, (void *)&tuning->advised);
-    g_ptr_array_sort(shown, by_memory);
+    g_ptr_array_sort(shown, by_settings);
 
     page_heading(page, "Memory against CPU, for the same work");
     page_row(page, PREDICTION_HEADER);

@@ -15,8 +15,7 @@
 #define CHEAP_MARK_SHARE 0.03
 
 #define WORTHWHILE_SAVING 0.15
-#define SAFE_ROOM 0.3      /* the least that a limit leaves above the largest live heap */
-#define SAFE_GAP_SHARE 0.3 /* and what it allows for gaps in spans, where they are not recorded */
+#define SAFE_ROOM 0.3 /* the least that a limit leaves above the largest live heap */
 
 /* Of a container, what is left for memory that the runtime does not count: code, C, the kernel's.
  */
@@ -46,16 +45,23 @@ static uint64_t container_for(double limit)
 static double limit_leaving(const struct tuning *tuning, double room)
 {
     const struct gc_history *history = tuning->history;
-    double live = true_bytes(history, history->totals.live_max_bytes);
+    double live = tuning_most_live(tuning);
     double goal = MAX(live * (1 + room), PACER_MINIMUM_HEAP), outside = 0;
     for (unsigned i = 0; i < history->cycles->len; i++) {
         const struct gc_cycle *cycle = &g_array_index(history->cycles, struct gc_cycle, i);
         double estimate =
             tuning->recorded->non_heap_scale *
-            estimate_non_heap(live, goal, (double)cycle->line.root_bytes, SAFE_GAP_SHARE);
+            estimate_non_heap(live, goal, (double)cycle->line.root_bytes, USUAL_GAP_SHARE);
         outside = MAX(outside, cycle->has_details ? (double)cycle->non_heap_bytes : estimate);
     }
     return (double)limit_for_goal(goal, outside);
+}
+
+/* What the process would take if it ran on, as a service does after its recording ends. */
+static double lasting_memory(const struct tuning *tuning, const struct prediction *prediction)
+{
+    double heap = tuning_grown_heap(tuning, prediction->settings);
+    return MAX(figure_of(prediction, FIGURE_MEMORY), isinf(heap) ? 0 : heap);
 }
 
 /* With no container size to go by: half as much again and more for a small heap, less for a large.
@@ -64,7 +70,7 @@ static double memory_allowance(const struct tuning *tuning)
 {
     if (tuning->request.memory_bytes || tuning->request.cpu_budget > 0)
         return INFINITY;
-    double now = figure_of(&tuning->current, FIGURE_MEMORY);
+    double now = lasting_memory(tuning, &tuning->current);
     return now + MAX(MIN(1.7 * now, 2048.0 * MIB + 0.5 * now), 64.0 * MIB);
 }
 
@@ -85,12 +91,18 @@ static bool is_cheap(const struct tuning *tuning, const struct prediction *predi
     return prediction->cpu_share <= CHEAP_CPU_SHARE && prediction->mark_share <= CHEAP_MARK_SHARE;
 }
 
-/* Returns the share of its cycles that the limit paces. */
-static double add_option(struct tuning *tuning, struct pacer_settings settings)
+static struct prediction add_option(struct tuning *tuning, struct pacer_settings settings)
 {
     struct prediction option = predict(&tuning->predictor, settings);
     g_array_append_val(tuning->options, option);
-    return share_of(figure_of(&option, FIGURE_LIMIT_CYCLES), figure_of(&option, FIGURE_CYCLES));
+    return option;
+}
+
+/* True if the limit paces nearly every cycle, or the recorded work holds too few to tell. */
+static bool outruns_gogc(struct prediction option)
+{
+    double cycles = figure_of(&option, FIGURE_CYCLES);
+    return cycles <= 1 || figure_of(&option, FIGURE_LIMIT_CYCLES) >= 0.97 * cycles;
 }
 
 /* Under a limit that already paces the program, and no container size, the limit is the knob.
@@ -105,7 +117,7 @@ static void list_options(struct tuning *tuning)
             MAX((double)option.limit_bytes, limit_leaving(tuning, SAFE_ROOM) / factors[0]);
         for (size_t i = 0; i < G_N_ELEMENTS(factors); i++) {
             option.limit_bytes = round_size(base * factors[i], ceil);
-            if (add_option(tuning, option) == 0)
+            if (add_option(tuning, option).figures[FIGURE_LIMIT_CYCLES].value == 0)
                 break;
         }
         return;
@@ -114,7 +126,7 @@ static void list_options(struct tuning *tuning)
         option.limit_bytes = limit_within(tuning->request.memory_bytes);
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++) {
         option.gogc = percents[i];
-        if (add_option(tuning, option) >= 0.97 && option.gogc > PACER_DEFAULT_GOGC)
+        if (outruns_gogc(add_option(tuning, option)) && option.gogc > PACER_DEFAULT_GOGC)
             break;
     }
 }
@@ -127,7 +139,7 @@ static const struct prediction *best_option(const struct tuning *tuning)
     for (const struct prediction *at = options; at < options + tuning->options->len; at++) {
         bool unsafe = at->settings.limit_bytes != PACER_OFF &&
                       (double)at->settings.limit_bytes < limit_leaving(tuning, SAFE_ROOM);
-        bool too_large = figure_of(at, FIGURE_MEMORY) > memory_allowance(tuning);
+        bool too_large = lasting_memory(tuning, at) > memory_allowance(tuning);
         if (unsafe || (too_large && (best || !tuning->current.thrashes)))
             continue;
         if (is_cheap(tuning, at))
@@ -169,7 +181,8 @@ static void append_memory_terms(GString *reason, const struct tuning *tuning)
                                "runtime does not count.",
                                BYTES(memory - limit));
     } else {
-        double most = MIN(advised->figures[FIGURE_MEMORY].high, (double)limit);
+        struct estimate size = advised->figures[FIGURE_MEMORY];
+        double most = MIN(lasting_memory(tuning, advised) + size.high - size.value, (double)limit);
         g_string_append_printf(reason,
                                " Give the process %s or more, or pass --memory for a "
                                "setting that fits what it has.",
@@ -183,15 +196,17 @@ static void advise_change(struct tuning *tuning, const struct prediction *advise
     tuning->advised = *advised;
     tuning->setting = settings_text(advised->settings);
     double saving = 1 - share_of(figure_of(advised, FIGURE_GC_CPU), figure_of(now, FIGURE_GC_CPU));
-    double price = figure_of(advised, FIGURE_MEMORY) - figure_of(now, FIGURE_MEMORY);
+    double price = lasting_memory(tuning, advised) - lasting_memory(tuning, now);
+    bool grows_on = lasting_memory(tuning, advised) > figure_of(advised, FIGURE_MEMORY);
     g_autofree char *cost = describe_cost(tuning);
     GString *reason = g_string_new(NULL);
-    g_string_printf(reason,
-                    "%s. The same work would take %.0f cycles instead of %.0f and %s of "
-                    "the CPU, with the heap peaking at %s instead of %s.",
-                    cost, figure_of(advised, FIGURE_CYCLES), figure_of(now, FIGURE_CYCLES),
-                    PERCENT(advised->cpu_share), BYTES(figure_of(advised, FIGURE_PEAK_HEAP)),
-                    BYTES(figure_of(now, FIGURE_PEAK_HEAP)));
+    g_string_printf(
+        reason,
+        "%s. For the same work, cycles would go from %.0f to %.0f, GC to %s of the CPU, "
+        "and memory at its peak from %s to %s.",
+        cost, figure_of(now, FIGURE_CYCLES), figure_of(advised, FIGURE_CYCLES),
+        PERCENT(advised->cpu_share), BYTES(figure_of(now, FIGURE_MEMORY)),
+        BYTES(figure_of(advised, FIGURE_MEMORY)));
     append_memory_terms(reason, tuning);
     if (tuning->request.cpu_budget > 0 && !is_cheap(tuning, advised)) {
         g_string_append_printf(reason,
@@ -200,11 +215,12 @@ static void advise_change(struct tuning *tuning, const struct prediction *advise
     }
     char *verdict =
         saving > 0.01 || !tuning->request.memory_bytes
-            ? g_strdup_printf("%s: about %.0f%% less GC CPU, for %s %s memory.",
+            ? g_strdup_printf("%s: about %.0f%% less GC CPU, for %s%s %s memory.",
                               advised->settings.limit_bytes > now->settings.limit_bytes
                                   ? "Raise the memory limit"
                                   : "Let the heap grow further",
-                              100 * saving, BYTES(fabs(price)), price < 0 ? "less" : "more")
+                              100 * saving, grows_on ? "up to " : "", BYTES(fabs(price)),
+                              price < 0 ? "less" : "more")
             : g_strdup_printf("Set a memory limit: the process would not fit safely in %s.",
                               BYTES(tuning->request.memory_bytes));
     conclude(tuning, VERDICT_CHANGE, verdict, g_string_free(reason, false));
@@ -225,13 +241,14 @@ static void advise_guard(struct tuning *tuning, struct prediction guarded)
 
 static void advise_more_memory(struct tuning *tuning)
 {
-    conclude(tuning, VERDICT_MORE_MEMORY,
-             g_strdup_printf("No setting is safe in %s: give the process %s or more.",
-                             BYTES(tuning->request.memory_bytes),
-                             BYTES(container_for(limit_leaving(tuning, 0.5)))),
-             g_strdup_printf("The live heap reaches %s. A limit that fits would sit so close to it "
-                             "that the collector would run almost without a break.",
-                             BYTES(tuning->history->totals.live_max_bytes)));
+    conclude(
+        tuning, VERDICT_MORE_MEMORY,
+        g_strdup_printf("No setting is safe in %s: give the process %s or more.",
+                        BYTES(tuning->request.memory_bytes),
+                        BYTES(container_for(limit_leaving(tuning, 0.5)))),
+        g_strdup_printf("The live heap reaches %s. A limit that fits would sit so close to it "
+                        "that a little growth would keep the collector running without a break.",
+                        BYTES(tuning_most_live(tuning))));
 }
 
 static void advise_no_setting(struct tuning *tuning)

@@ -44,7 +44,7 @@ static char *check_limit(const struct tuning *tuning)
     return g_strdup_printf("The limit set the goal of %u of %u cycles, at up to %s of live heap. "
                            "A higher GOGC would not change those.",
                            tuning->recorded->limit_cycles, tuning->recorded->paced_cycles,
-                           BYTES(tuning->history->totals.live_max_bytes));
+                           BYTES(tuning_most_live(tuning)));
 }
 
 static char *check_assists(const struct tuning *tuning)
@@ -117,7 +117,9 @@ static char *check_growth(const struct tuning *tuning)
     return g_strdup_printf(
         "It rose steadily from %s to %s in %s. If that is a leak, and not a "
         "program still filling up, no setting will hold it: take a heap profile.",
-        BYTES(from->live_bytes), BYTES(to->live_bytes), DURATION(to->start_ns - from->start_ns));
+        BYTES(true_bytes(tuning->history, from->live_bytes)),
+        BYTES(true_bytes(tuning->history, to->live_bytes)),
+        DURATION(to->start_ns - from->start_ns));
 }
 
 static char *check_pauses(const struct tuning *tuning)

@@ -1,5 +1,7 @@
 #include "analyzer/analysis/tune/tuning.h"
 
+#include <math.h>
+
 #include "analyzer/base/units.h"
 
 enum { FEW_CYCLES = 10, COARSE_LIVE_BYTES = 8 * MIB };
@@ -15,6 +17,18 @@ unsigned tuning_paced_cycles(const struct tuning *tuning)
     for (unsigned i = 0; i < tuning->history->runs->len; i++)
         paced += recorded_of(tuning, i)->paced_cycles;
     return paced;
+}
+
+double tuning_most_live(const struct tuning *tuning)
+{
+    return true_bytes(tuning->history, tuning->history->totals.live_max_bytes);
+}
+
+double tuning_grown_heap(const struct tuning *tuning, struct pacer_settings settings)
+{
+    struct pacer_heap heap = {.live_bytes = (uint64_t)tuning_most_live(tuning)};
+    uint64_t goal = pacer_goal(settings, heap);
+    return goal == PACER_OFF ? INFINITY : (double)goal;
 }
 
 static void choose_run(struct tuning *tuning)
@@ -102,6 +116,19 @@ static void note_evidence(struct tuning *tuning)
         note(tuning, "This log is from Go 1.17 or older. GOMEMLIMIT needs Go 1.19.");
 }
 
+/* A recording of a service is only a part of its life, and may end before the heap has grown. */
+static void note_short_work(struct tuning *tuning, const struct prediction *prediction)
+{
+    double heap = tuning_grown_heap(tuning, prediction->settings);
+    if (heap <= 1.2 * figure_of(prediction, FIGURE_MEMORY))
+        return;
+    g_autofree char *settings = settings_text(prediction->settings);
+    note(tuning,
+         "Under %s the recorded work ends before the heap is full grown. In a process that runs "
+         "on, it would grow %s%s.",
+         settings, isinf(heap) ? "without bound" : "to about ", isinf(heap) ? "" : BYTES(heap));
+}
+
 static void clear_diagnosis(void *diagnosis)
 {
     g_free(((struct diagnosis *)diagnosis)->evidence);
@@ -130,6 +157,10 @@ struct tuning *tuning_new(const struct gc_history *history, const struct tuning_
     }
     tuning_diagnose(tuning);
     tuning_advise(tuning);
+    if (tuning->setting)
+        note_short_work(tuning, &tuning->advised);
+    for (unsigned i = 0; i < tuning->what_ifs->len; i++)
+        note_short_work(tuning, &g_array_index(tuning->what_ifs, struct prediction, i));
     note_settings(tuning);
     note_evidence(tuning);
     return tuning;

@@ -2,6 +2,7 @@
  *
  *   recorded.c   the settings that were in force
  *   workload.c   the program, apart from them
+ *   marking.c    what one mark phase costs, on a longer or a shorter runway
  *   replay.c     the pacer, run over that under other settings
  *   predict.c    ranges, from many replays
  *   advise.c     the choice among them
@@ -71,3 +72,9 @@ const struct diagnosis *tuning_diagnosis(const struct tuning *tuning, const char
 enum { FEWEST_CYCLES = 3 }; /* paced ones, to advise from */
 
 unsigned tuning_paced_cycles(const struct tuning *tuning);
+
+/* The largest live heap of any run, in bytes. */
+double tuning_most_live(const struct tuning *tuning);
+
+/* The heap that `settings` allow over that. A short recording may end long before it is reached. */
+double tuning_grown_heap(const struct tuning *tuning, struct pacer_settings settings);

@@ -39,6 +39,16 @@ expect '.reason | test("No safe setting meets the budget")'
 tune --memory 140MiB
 expect '.verdict == "more_memory" and .advice == null'
 
+# A short recording would fit under any GOGC, but the service behind it would not.
+gc_log cycles=4 first=1 live=10 grow=30 >"$log"
+tune
+expect '.verdict == "change" and .advice.gogc <= 400'
+expect '(.reason | capture("process (?<n>[0-9]+) MiB").n | tonumber) > 100 + .advice.gogc'
+gc_log cycles=10 first=1 >"$log"
+tune --what-if GOGC=10000 --what-if GOGC=off --what-if GOGC=200
+expect '[.notes[] | capture("runs on, it would grow (?<size>.*)").size] ==
+    ["to about 9.91 GiB.", "without bound."]'
+
 for gogc in 25 50 130 400 1000; do
     gc_log gogc=$gogc wobble=10 >"$log"
     tune
