@@ -1,6 +1,7 @@
 /* Encodes the pieces of Go's wire format. Each function returns the end of what it wrote. */
 #pragma once
 
+#include "formats/encode.h"
 #include "formats/events.h"
 
 #include <stddef.h>
@@ -8,7 +9,6 @@
 #include <string.h>
 
 enum {
-    MAX_NUMBER_BYTES = 10,
     MAX_EVENT_BYTES = 1 + (1 + EV_MAX_ARGS) * MAX_NUMBER_BYTES,
     MAX_BATCH_HEAD_BYTES = 2 + 4 * MAX_NUMBER_BYTES,
 };
@@ -16,14 +16,6 @@ enum {
 /* An array and its count, from a list that ends with a spare 0, so that it is never empty. */
 #define EVENT_ARGS(...) \
     (const uint64_t[]){__VA_ARGS__}, sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t) - 1
-
-static inline __attribute__((always_inline)) uint8_t *put_number(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = value | 0x80;
-    *at++ = value;
-    return at;
-}
 
 static inline __attribute__((always_inline)) uint8_t *
 put_event(uint8_t *at, uint8_t code, uint64_t time, const uint64_t *args, size_t count)

@@ -94,9 +94,10 @@ static int size_file(int fd, struct geometry geometry)
 
 int recording_create(struct recording *recording, uint64_t cap, int fd)
 {
-    int error = fd < 0 ? 0 : size_file(fd, recording_geometry(cap));
-    if (!error)
-        error = map(recording, cap, fd, fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
+    /* Mapped first, so as not to fill a disk for a ring that memory has no room for. */
+    int error = map(recording, cap, fd, fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED);
+    if (!error && fd >= 0 && (error = size_file(fd, recording->geometry)))
+        recording_close(recording);
     if (error)
         return error;
     recording->header->cap = cap;

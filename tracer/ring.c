@@ -38,8 +38,8 @@ static bool read_record(const struct recording *recording, uint64_t position, ui
                         struct record *record)
 {
     return position < head && head - position <= recording->geometry.ring_bytes &&
-           copy_out(recording, position, record, sizeof *record) &&
-           record_span(record) <= head - position;
+           copy_out(recording, position, record, sizeof *record) && record->kind >= RECORD_GO &&
+           record->kind <= RECORD_END && record_span(record) <= head - position;
 }
 
 uint64_t ring_newest(const struct recording *recording, uint64_t bytes)
@@ -86,15 +86,25 @@ void ring_release(struct recording *recording, uint64_t position)
     }
 }
 
+/* Returns where the records end: at the head, or at damage. */
+static uint64_t find_last(const struct recording *recording, struct record *last)
+{
+    uint64_t position = recording->header->tail;
+    for (struct record record; read_record(recording, position, recording->header->head, &record);
+         position += record_span(&record))
+        *last = record;
+    return position;
+}
+
+bool ring_is_whole(const struct recording *recording)
+{
+    return find_last(recording, &(struct record){0}) == recording->header->head;
+}
+
 struct record ring_last(struct recording *recording)
 {
-    struct record last = {0}, record;
-    uint64_t position = recording->header->tail;
-    while (read_record(recording, position, recording->header->head, &record)) {
-        last = record;
-        position += record_span(&record);
-    }
-    recording->header->head = position;
+    struct record last = {0};
+    recording->header->head = find_last(recording, &last);
     return last;
 }
 

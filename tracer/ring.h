@@ -44,6 +44,9 @@ uint64_t ring_newest(const struct recording *recording, uint64_t bytes);
 /* Drops the records before `position`, and gives their memory back. Only the appender calls it. */
 void ring_release(struct recording *recording, uint64_t position);
 
+/* Whether its records lead from the tail to the head. Nobody may be appending. */
+bool ring_is_whole(const struct recording *recording);
+
 /* Finds the newest record, all zeros if there is none, and cuts the ring short at any damage. */
 struct record ring_last(struct recording *recording);
 

@@ -85,6 +85,8 @@ static bool refuse(const struct capture *capture, struct finished trace, GError 
 bool capture_finish(struct capture *capture, GError **error)
 {
     capture->file.impatient = true;
+    if (!ring_is_whole(&capture->recording))
+        warning("the ring is damaged, so part of its history is left out");
     capture_follow(capture); /* first, since recovery may overwrite the oldest */
     if (!capture->error && !store_recover(&capture->recording))
         capture->error = ENOMEM;

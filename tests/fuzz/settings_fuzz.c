@@ -4,6 +4,7 @@
 
 #include "analyzer/analysis/tune/settings.h"
 #include "analyzer/base/units.h"
+#include "analyzer/record/target.h"
 #include "runtime/base/print.h"
 #include "runtime/base/settings.h"
 #include "tracer/recording.h"
@@ -87,6 +88,13 @@ static void try_ring_settings(const char *text)
         require(strnlen(problem, sizeof problem) < sizeof problem);
 }
 
+static void try_address(const char *text)
+{
+    g_auto(Target) target = {0};
+    if (target_parse(text, NULL, &target, NULL))
+        require(g_str_has_prefix(target.url, "http") && strstr(target.url, "format=weft"));
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     g_autofree char *text = g_strndup(size ? (const char *)data : "", size);
@@ -94,5 +102,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     try_gc_settings(text);
     try_quantities(text);
     try_ring_settings(text);
+    try_address(text);
     return 0;
 }
