@@ -14,7 +14,11 @@
 
 extern HIDDEN _Atomic bool tracing;
 
+#ifdef WITHOUT_TRACE_HOOKS /* for `make bench-hooks` to compare with */
+#define TRACE(event, ...) (false ? trace_##event(__VA_ARGS__) : (void)0)
+#else
 #define TRACE(event, ...) (unlikely(load_relaxed(&tracing)) ? trace_##event(__VA_ARGS__) : (void)0)
+#endif
 
 /* Called by weft_run. trace_init comes before any thread starts. trace_main_begin and
  * trace_main_end are called outside the runtime by the first goroutine, around main_fn. */
