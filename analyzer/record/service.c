@@ -3,10 +3,12 @@
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/output.h"
 #include "analyzer/base/units.h"
+#include "analyzer/model/excerpt.h"
 #include "analyzer/model/input.h"
 #include "analyzer/record/http.h"
 #include "analyzer/record/target.h"
@@ -81,7 +83,7 @@ static bool take(void *state, const char *bytes, size_t size)
     if (missing)
         fwrite(download->head, 1, sizeof download->head, out);
     fwrite(bytes + used, 1, size - used, out);
-    download->write_error = ferror(out) ? errno : 0;
+    download->write_error = fflush(out) != 0 || ferror(out) ? errno : 0;
     return !download->write_error;
 }
 
@@ -137,6 +139,22 @@ static bool refuse_unanswered(const char *name, const struct http_reply *reply, 
     }
 }
 
+/* Makes a valid trace at `path` of the whole generations in `part`, which then goes. */
+static bool keep_whole_seconds(const char *part, const char *path)
+{
+    g_autoptr(GError) cause = NULL;
+    g_autoptr(Input) input = input_open(part, (struct input_options){.rereadable = true}, &cause);
+    g_autoptr(Output) whole = input ? output_open(path, OUTPUT_PRIVATE, &cause) : NULL;
+    if (!whole || !trace_write_excerpt(input_trace(input), output_stream(whole), &cause))
+        return false;
+    /* The excerpt has none of weft's own events. */
+    bool kept = input_trace(input)->complete ? rename(part, path) == 0
+                                             : output_commit(whole, &cause) && unlink(part) == 0;
+    if (kept)
+        notice("wrote %s, up to the last whole second; 'weft summary' reads it", path);
+    return kept;
+}
+
 static bool keep_part(struct download *download, const struct http_reply *reply, GError **error)
 {
     const char *why = interrupted ? "interrupted" : reply->problem, *name = download->target->name;
@@ -144,8 +162,12 @@ static bool keep_part(struct download *download, const struct http_reply *reply,
         return fail(error, "the transfer from %s was cut short before any event (%s); record again",
                     name, why);
     const char *kept = output_add_suffix(download->output, PARTIAL_SUFFIX);
-    return output_commit(download->output, error) &&
-           fail(error,
+    if (!output_commit(download->output, error))
+        return false;
+    if (interrupted && download->is_readable && g_str_has_suffix(kept, PARTIAL_SUFFIX) &&
+        keep_whole_seconds(kept, download->path))
+        return true;
+    return fail(error,
                 "the transfer from %s was cut short (%s); the %s that came are in %s, which holds "
                 "any whole seconds",
                 name, why, BYTES(download->bytes), kept);

@@ -73,6 +73,22 @@ answer '200 OK' <"$scratch/old"
 expect_exit 0 'cannot analyse' "$weft" record -o "$trace" "$address"
 cmp "$trace" "$scratch/old"
 
+# An interruption ends it with a valid trace, between generations or in the middle of one.
+rm "$trace.partial"
+download_has() {
+    [ -n "$(find "$scratch" -name '.weft-*' -size +"$1"c)" ]
+}
+printf '\1' | cat "$scratch/go.trace" - >"$scratch/ragged"
+for sent in good ragged; do
+    answer '200 OK' hang <"$scratch/$sent"
+    "$weft" record -o "$trace" "$address" 2>"$scratch/err" &
+    wait_until download_has $(($(wc -c <"$scratch/$sent") - 1))
+    kill $!
+    wait $! || fail "$(cat "$scratch/err")"
+    cmp "$trace" "$scratch/${sent/ragged/go.trace}"
+    [ ! -e "$trace.partial" ] || fail "the part was left"
+done
+
 # asks TYPED WANTED [OPTION...]
 asks() {
     answer '200 OK' <"$scratch/go.trace"
