@@ -3,6 +3,7 @@
 #include "tracer/source.h"
 #include "tracer/unwind.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <search.h>
 #include <stdio.h>
@@ -34,6 +35,7 @@ struct symbols {
     uint64_t landmark;
     char *tree; /* the folder that libweft was built in; null if that is unknown */
     bool sought_tree;
+    bool starved; /* of memory or descriptors, so some names may be missing */
     struct loaded *modules;
     void *sites;           /* a tsearch tree */
     struct symbol unnamed; /* stands for a frame that there was no memory to name */
@@ -69,14 +71,19 @@ static void free_site(void *item)
     free(site);
 }
 
+static void drop_sites(struct symbols *symbols)
+{
+    tdestroy(symbols->sites, free_site);
+    symbols->sites = NULL;
+}
+
 static void drop_module(struct symbols *symbols, struct loaded **link)
 {
     struct loaded *loaded = *link;
     *link = loaded->next;
     source_close(loaded->source);
     free(loaded);
-    tdestroy(symbols->sites, free_site);
-    symbols->sites = NULL;
+    drop_sites(symbols);
 }
 
 void symbols_close(struct symbols *symbols)
@@ -85,7 +92,7 @@ void symbols_close(struct symbols *symbols)
         return;
     while (symbols->modules)
         drop_module(symbols, &symbols->modules);
-    tdestroy(symbols->sites, free_site);
+    drop_sites(symbols);
     free(symbols->tree);
     free(symbols);
 }
@@ -106,6 +113,26 @@ void symbols_add_module(struct symbols *symbols, const struct module *module)
         return;
     *loaded = (struct loaded){.module = *module, .next = symbols->modules};
     symbols->modules = loaded;
+}
+
+void symbols_rest(struct symbols *symbols)
+{
+    for (struct loaded **link = &symbols->modules, *loaded; (loaded = *link);) {
+        struct module present;
+        if (!module_find(loaded->module.start, &present) ||
+            memcmp(&present, &loaded->module, sizeof present) != 0) {
+            drop_module(symbols, link);
+            continue;
+        }
+        source_close(loaded->source);
+        *loaded = (struct loaded){.module = present, .next = loaded->next};
+        link = &loaded->next;
+    }
+    if (symbols->starved) {
+        drop_sites(symbols);
+        symbols->sought_tree = symbols->tree;
+        symbols->starved = false;
+    }
 }
 
 static struct loaded *find_module(const struct symbols *symbols, uint64_t address)
@@ -221,7 +248,9 @@ static struct site *find_site(struct symbols *symbols, uint64_t pc)
     struct site **known = tfind(&pc, &symbols->sites, compare_sites);
     if (known)
         return *known;
+    errno = 0;
     struct site *site = make_site(symbols, pc);
+    symbols->starved |= errno == ENOMEM || errno == EMFILE || errno == ENFILE;
     if (site && !tsearch(site, &symbols->sites, compare_sites)) {
         free_site(site);
         return NULL;

@@ -41,6 +41,10 @@ struct symbols *symbols_open_self(void);
 
 void symbols_close(struct symbols *symbols);
 
+/* For this process's: closes the files but keeps the names, unless a module has been unloaded or
+ * some could not be read for want of memory or descriptors. */
+void symbols_rest(struct symbols *symbols);
+
 /* A file whose build id is no longer the module's gives no names, rather than wrong ones. */
 void symbols_add_module(struct symbols *symbols, const struct module *module);
 

@@ -90,3 +90,16 @@ __attribute__((no_sanitize("address"))) void callers_of(struct callers *callers,
     else
         add_start(callers, g);
 }
+
+void callers_fetch_ahead(size_t index, size_t count)
+{
+    enum { SLOTS_AHEAD = 24, STACKS_AHEAD = 12, MOST_LINES = 12 };
+    if (index + SLOTS_AHEAD >= count)
+        return;
+    __builtin_prefetch(g_slot(index + SLOTS_AHEAD));
+    __builtin_prefetch(&g_slot(index + SLOTS_AHEAD)->fn);
+    const volatile struct g *g = g_slot(index + STACKS_AHEAD);
+    uintptr_t line = (uintptr_t)load_relaxed(&g->context), top = (uintptr_t)g->stack_top;
+    for (int i = 0; line && line < top && i < MOST_LINES; i++, line += ARCH_CACHE_LINE)
+        __builtin_prefetch((const void *)line);
+}

@@ -32,3 +32,7 @@ void callers_interrupted(struct callers *callers, const struct g *g, const ucont
 /* Of a goroutine that stands still at `context`; only its start function if that is null. If it
  * does not stand still, the result is wrong but the call is safe. */
 void callers_of(struct callers *callers, const struct g *g, const struct context *context);
+
+/* For a loop that takes the stack of each of `count` G slots and has come to `index`. Each stack is
+ * on a cold page of its own, and waiting for those in turn would take most of the time. */
+void callers_fetch_ahead(size_t index, size_t count);

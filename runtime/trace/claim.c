@@ -178,6 +178,7 @@ void claim_the_parked(struct writer *writer, void (*make_room)(void))
     for (size_t i = 0, count = g_slot_count(); i < count; i++) {
         if (i % STATUSES_BETWEEN_DRAINS == STATUSES_BETWEEN_DRAINS - 1)
             make_room();
+        callers_fetch_ahead(i, count);
         state_parked(writer, g_slot(i));
     }
 }

@@ -263,9 +263,10 @@ static void start_ring_from_environment(uint64_t cap, bool needs_file)
         status = in_memory;
     }
     if (status != WEFT_OK && status != WEFT_WRONG_STATE)
-        print_error("weft: the ring is off: %s; check " SNAPSHOTS_VARIABLE " and " RING_VARIABLE
-                    "\n",
-                    weft_status_text(status));
+        print_error("weft: the ring is off: %s; check " RING_VARIABLE
+                    " and the folder for snapshots, '%s' (" SNAPSHOTS_VARIABLE ")\n",
+                    weft_status_text(status),
+                    options.snapshot_folder ? options.snapshot_folder : ".");
 }
 
 void trace_main_begin(void)

@@ -131,9 +131,9 @@ class Page(Serving):
 
     fails_from_start = False
 
-    def __init__(self, path, pattern=None):
+    def __init__(self, path, pattern=None, afterwards=None):
         super().__init__()
-        self.path, self.pattern = path, pattern
+        self.path, self.pattern, self.afterwards = path, pattern, afterwards
 
     def get(self, bench, port, plan):
         """Returns the body, or None for a failure that a client cannot miss."""
@@ -153,12 +153,13 @@ class Page(Serving):
         plan.arm()
         first = self.get(bench, port, plan)
         plan.arm(False)
-        return [first, self.get(bench, port, plan) if first is None else first]
+        return [first, self.get(bench, port, plan) if first is None or self.afterwards else first]
 
     def flaw_in_success(self, bench, outcome, clean):
-        body = outcome.replies[-1]
-        if body is None:
+        first, second = outcome.replies
+        if second is None or self.afterwards and not re.search(self.afterwards, second):
             return "no recovery"
+        body = second if first is None else first
         if not self.pattern:
             return flaw_in_trace(bench, body, 0)
         with contextlib.suppress(OSError, EOFError):
@@ -177,7 +178,8 @@ SCENARIOS = {
     "serve-metrics": Page("/metrics", rb"_goroutines \d.*\d\n$"),
     "serve-heap": Page("/debug/pprof/heap?gc=1", rb"inuse_space"),
     "serve-cpu": Page("/debug/pprof/profile?seconds=0.001", rb"nanoseconds"),
-    "serve-text": Page("/debug/pprof/goroutine?debug=1", rb"^goroutine profile: total 1\n1 @"),
+    "serve-text": Page("/debug/pprof/goroutine?debug=1", rb"^goroutine profile: total 1\n1 @",
+                       afterwards=rb"serve\b.*served.c:\d"),
     "serve-dump": Page("/debug/pprof/goroutine?debug=2", rb"goroutine 1 \[.*\n$"),
     "serve-trace": Page("/debug/pprof/trace?seconds=0.001"),
     "serve-ring": Page("/debug/pprof/ring?format=weft"),
