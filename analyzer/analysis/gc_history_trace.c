@@ -45,6 +45,9 @@ static void on_pause(struct trace_reading *reading, int64_t begin, int64_t end)
     } else if (!line->first_pause_ns) {
         line->start_ns = begin;
         line->first_pause_ns = end - begin;
+    } else {
+        /* It found marking unfinished, and a gctrace line has no place for it. */
+        histogram_add(&reading->history.totals.pauses, end - begin);
     }
 }
 

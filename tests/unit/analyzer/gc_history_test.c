@@ -66,6 +66,20 @@ START_TEST(a_trace_gives_the_figures_of_a_gctrace_line)
 }
 END_TEST
 
+START_TEST(a_pause_that_finds_marking_unfinished_counts_too)
+{
+    g_autoptr(GString) longer = g_string_new(script);
+    g_string_replace(longer, "5200 1 ",
+                     "4100 0 STW_BEGIN 'GC mark termination' -\n4500 0 STW_END\n5200 1 ", 1);
+    g_autoptr(Input) input =
+        input_open(trace_build_file(longer->str), (struct input_options){0}, NULL);
+    g_autoptr(GcHistory) history = gc_history_read(input, WHOLE_TRACE, NULL);
+    ck_assert_int_eq(history->totals.pauses.total, 700);
+    ck_assert_int_eq(history->totals.pauses.max, 400);
+    ck_assert_int_eq(history->totals.pause_cpu_ns, 1400);
+}
+END_TEST
+
 START_TEST(a_weft_trace_states_its_settings_and_all_its_allocation)
 {
     g_autoptr(Input) input = open_script();
@@ -102,4 +116,5 @@ START_TEST(the_timeline_holds_the_same_work)
 END_TEST
 
 TEST_MAIN(a_trace_gives_the_figures_of_a_gctrace_line,
+          a_pause_that_finds_marking_unfinished_counts_too,
           a_weft_trace_states_its_settings_and_all_its_allocation, the_timeline_holds_the_same_work)
