@@ -155,9 +155,18 @@ static double repeats(const struct rerun *rerun, double step_bytes)
     return rerun->cause == CAUSE_PROGRAM ? 1 : MAX(floor(fitting / steps_per_point), 1);
 }
 
+/* The least that the program gets done in a cycle. One that allocates in large lumps may have been
+ * recorded with none inside a mark phase, but back-to-back phases do not stop it. */
+static double least_step(const struct rerun *rerun, bool by_limit)
+{
+    const double least_runway = 64 << 10;
+    double rate = share_of(local_span(rerun, AT_BYTES), local_span(rerun, AT_NS));
+    double meanwhile = MIN(rate * rerun->here[UNAIDED_NS], LEAST_STEP_SHARE * rerun->goal);
+    return by_limit ? MAX(meanwhile, least_runway) : least_runway;
+}
+
 static void collect(struct rerun *rerun, bool by_limit)
 {
-    const double least_step = 64 << 10;
     const double *here = rerun->here;
     double *figures = rerun->figures;
     double before = MAX(here[AT_BYTES] - rerun->marked_at_bytes, 0), start = rerun->live + before;
@@ -165,7 +174,8 @@ static void collect(struct rerun *rerun, bool by_limit)
         allowed_by_limiter(rerun, before, allowed_by_assists(rerun, before, by_limit));
     struct marking marking =
         marking_replay(here, rerun->stretch->procs, allocated, rerun->crowding);
-    double step = MAX(before + allocated, least_step), times = repeats(rerun, step);
+    double step = MAX(before + allocated, least_step(rerun, by_limit)),
+           times = repeats(rerun, step);
 
     figures[FIGURE_CYCLES] += times;
     by_limit &= rerun->cause == CAUSE_HEAP;

@@ -75,6 +75,10 @@ gc_log during=20 live=120 every=2 >"$log"
 tune --what-if GOMEMLIMIT=90MiB
 expect '.what_if[0] | .thrashes and .cycles > 8400 / 12 and .cycles < 8400 / 7'
 
+gc_log >"$log" # nothing was allocated while marking, but there is time for it
+tune --what-if GOMEMLIMIT=90MiB
+expect '.what_if[0] | .thrashes and (.cycles | near(6000 / 8))'
+
 gc_log every=20 >"$log"
 tune
 expect '.verdict == "fine" and .advice == null and .diagnoses == []'
