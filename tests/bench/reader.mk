@@ -13,4 +13,4 @@ $(BUILD)/bench/traced.trace: $(wildcard tests/interop/traced/*)
 BENCHES += bench-reader
 .PHONY: bench-reader
 bench-reader: $(CLI) $(BENCH_TRACES)
-	@scripts/with-go tests/bench/reader $^
+	@scripts/with-go tests/bench/cli/run --weft $(CLI) --go --repeats 3 --traces $(BENCH_TRACES)

@@ -8,17 +8,19 @@ import (
 	"strconv"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
 // Each does `count` of the thing that it is named for.
 var programs = map[string]func(count int){
-	"procs":  procs,
-	"brief":  brief,
-	"crowd":  crowd,
-	"stacks": stacks,
-	"tasks":  tasks,
-	"cycles": cycles,
+	"procs":   procs,
+	"threads": threads,
+	"brief":   brief,
+	"crowd":   crowd,
+	"stacks":  stacks,
+	"tasks":   tasks,
+	"cycles":  cycles,
 }
 
 var garbage atomic.Pointer[[]*int]
@@ -59,6 +61,13 @@ func procs(count int) {
 		if i%16 == 0 {
 			time.Sleep(100 * time.Microsecond)
 		}
+	})
+}
+
+// System calls, which keep 2,000 threads busy.
+func threads(count int) {
+	pool(2000, count, func(int) {
+		syscall.Nanosleep(&syscall.Timespec{Nsec: 20e6}, nil)
 	})
 }
 
@@ -139,6 +148,7 @@ func tasks(count int) {
 
 // GC cycles, on a tiny heap.
 func cycles(count int) {
+	runtime.GOMAXPROCS(1) // with more, the runtime fills the trace with yields
 	debug.SetGCPercent(10)
 	var stats debug.GCStats
 	for stats.NumGC < int64(count) {
