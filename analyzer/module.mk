@@ -16,8 +16,10 @@ $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fwrapv
 $(BUILD)/obj/analyzer/%.o: EXTRA_CFLAGS += -fno-tree-slp-vectorize
 
 # gcc clears a struct of a hundred bytes with `rep stos`, which takes longer to start than memset.
-NO_REP_STOS := $(shell $(CC) -mstringop-strategy=libcall -E - </dev/null >/dev/null 2>&1 && echo -mstringop-strategy=libcall)
-$(BUILD)/obj/analyzer/%.o $(BUILD)/obj/formats/gctrace/%.o: EXTRA_CFLAGS += $(NO_REP_STOS)
+# And it fetches for writing only if told that the processor can, as every x86-64 does or ignores.
+if_accepted = $(shell $(CC) $(1) -E - </dev/null >/dev/null 2>&1 && echo $(1))
+ANALYZER_TUNING := $(call if_accepted,-mstringop-strategy=libcall -mprfchw)
+$(BUILD)/obj/analyzer/%.o $(BUILD)/obj/formats/gctrace/%.o: EXTRA_CFLAGS += $(ANALYZER_TUNING)
 
 # libcurl is loaded on demand, so only its header is needed.
 $(BUILD)/obj/analyzer/record/http.o: PACKAGES += libcurl

@@ -55,6 +55,7 @@ void gc_work_subscribe(struct gc_work *work, struct trace *trace, gc_work_sink *
                                            .interval = on_running,
                                            .spans = BIT(SPAN_PAUSE) | BIT(SPAN_ASSIST),
                                            .span_begin = on_span_begin,
-                                           .span_end = on_span_end};
+                                           .span_end = on_span_end,
+                                           .skips_ahead = true};
     trace_subscribe(trace, &work->subscriber);
 }

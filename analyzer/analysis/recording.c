@@ -98,7 +98,7 @@ static struct recording *boil_down(const struct summary *summary, const struct w
 
 struct recording *recording_of_trace(struct trace *trace, const char *unit, GError **error)
 {
-    g_autoptr(Summary) summary = summary_new(trace);
+    g_autoptr(Summary) summary = summary_new(trace_twin(trace));
     struct work *work =
         work_new(trace, (struct work_request){unit, .history_steps = BRIEF_HISTORY});
     struct profile *profiles[LEDGERS];

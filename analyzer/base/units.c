@@ -57,7 +57,8 @@ const char *format_count(char text[UNIT_TEXT_BYTES], uint64_t count)
 
 const char *format_percent(char text[UNIT_TEXT_BYTES], double share)
 {
-    snprintf(text, UNIT_TEXT_BYTES, "%.*f%%", fabs(share) >= 0.9995 ? 0 : 1, share * 100);
+    double percent = fabs(share) < 0.0005 ? 0 : share * 100; /* never "-0.0%" */
+    snprintf(text, UNIT_TEXT_BYTES, "%.*f%%", fabs(share) >= 0.9995 ? 0 : 1, percent);
     return text;
 }
 

@@ -287,6 +287,8 @@ static void finish_generation(struct loader *loader, struct generation *generati
     static const uint8_t padding[DECODE_PADDING];
     claim_frames(loader, generation);
     g_byte_array_append(generation->extras, padding, sizeof padding);
+    g_byte_array_append(generation->strings, padding, sizeof padding);
+    g_byte_array_append(generation->stacks, padding, sizeof padding);
     g_array_sort(generation->samples, compare_samples);
     if (generation->tick_ns == 0) {
         loader->faults->damaged |= generation->whole;

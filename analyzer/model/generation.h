@@ -49,7 +49,7 @@ struct generation {
     GByteArray *extras;
     GArray *batches;              /* of events, in the order of the file */
     GArray *samples;              /* sorted by time */
-    GByteArray *strings, *stacks; /* the entries of those tables */
+    GByteArray *strings, *stacks; /* the entries of those tables, and DECODE_PADDING */
 };
 
 struct loader {

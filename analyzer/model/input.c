@@ -121,12 +121,12 @@ static bool classify(struct input *input, GError **error)
     const uint8_t *bytes = unpack_peek(input->unpacker, &size);
     const struct unpack_state *state = unpack_state(input->unpacker);
     input->head = memcpy(g_malloc0(size + 1), bytes, size);
-    input->trace.version = decode_version(bytes, size);
-    input->kind = input->trace.version ? INPUT_TRACE : INPUT_TEXT;
+    input->model.trace.version = decode_version(bytes, size);
+    input->kind = input->model.trace.version ? INPUT_TRACE : INPUT_TEXT;
     if (!input_check(input, error))
         return false;
     if (input->kind == INPUT_TRACE)
-        return input_accepts_version(input->name, input->trace.version, error);
+        return input_accepts_version(input->name, input->model.trace.version, error);
     if (size == 0 && state->status == UNPACK_OK)
         return fail(error, "%s is empty; check that the recording ran, and record again",
                     input->name);
@@ -139,14 +139,25 @@ static bool classify(struct input *input, GError **error)
     return refuse_foreign(input->name, bytes, size, error);
 }
 
+static void init_model(struct model *model, struct symbols *shared)
+{
+    model->subscribers = g_ptr_array_new();
+    model->trace.symbols = shared ? symbols_ref(shared) : symbols_new();
+}
+
+static void clear_model(struct model *model)
+{
+    symbols_unref(model->trace.symbols);
+    g_ptr_array_unref(model->subscribers);
+}
+
 struct input *input_open(const char *path, struct input_options options, GError **error)
 {
     struct input *input = g_new0(struct input, 1);
     input->window = options.window.to ? options.window : WHOLE_TRACE;
-    input->subscribers = g_ptr_array_new();
-    input->trace.symbols = options.symbols ? symbols_ref(options.symbols) : symbols_new();
+    init_model(&input->model, options.symbols);
     if (open_file(input, path, options.rereadable, error)) {
-        input->trace.name = input->name;
+        input->model.trace.name = input->name;
         input->unpacker = unpack_new(input->fd);
         if (classify(input, error))
             return input;
@@ -162,8 +173,10 @@ void input_close(struct input *input)
     if (input->fd >= 0)
         close(input->fd);
     unpack_free(input->unpacker);
-    symbols_unref(input->trace.symbols);
-    g_ptr_array_unref(input->subscribers);
+    clear_model(&input->model);
+    if (input->twin)
+        clear_model(input->twin);
+    g_free(input->twin);
     g_free(input->head);
     g_free(input->program);
     g_free(input->name);
@@ -182,7 +195,20 @@ const char *input_name(const struct input *input)
 
 struct trace *input_trace(struct input *input)
 {
-    return &input->trace;
+    return &input->model.trace;
+}
+
+struct trace *trace_twin(struct trace *trace)
+{
+    struct input *input = trace_input(trace);
+    if (g_get_num_processors() < 2)
+        return trace;
+    if (!input->twin) {
+        input->twin = g_new0(struct model, 1);
+        input->twin->trace.name = input->name;
+        init_model(input->twin, NULL);
+    }
+    return &input->twin->trace;
 }
 
 bool input_check(const struct input *input, GError **error)

@@ -47,12 +47,16 @@ static void learn_group(struct pass *pass, struct goroutine *g, stack_id id)
     g->system = meaning_of(pass, g->group).is_system;
 }
 
+static inline stack_id interval_stack(struct pass *pass, uint64_t id)
+{
+    return pass->is_twin ? 0 : tables_stack(&pass->tables, id);
+}
+
 static inline stack_id own_stack(struct pass *pass, struct life *life, uint64_t id)
 {
-    stack_id stack = tables_stack(&pass->tables, id);
     if (G_UNLIKELY(life && !life->g.group))
-        learn_group(pass, &life->g, stack);
-    return stack;
+        learn_group(pass, &life->g, tables_stack(&pass->tables, id));
+    return interval_stack(pass, id);
 }
 
 /* The goroutine's interval as it would be if it ended now. While one is open, its overlaps hold the
@@ -135,12 +139,6 @@ __attribute__((always_inline)) static inline void change(struct pass *pass, stru
         spans_update_task(pass, life);
 }
 
-static inline void occupy(struct pass *pass, int p, struct life *life)
-{
-    if (p != NO_P)
-        pass->running[p] = life;
-}
-
 static void tell_begin(const struct pass *pass, const struct life *life)
 {
     for (struct subscriber **s = pass->audience.goroutines; *s; s++)
@@ -189,9 +187,7 @@ static void create(struct pass *pass, const struct record *event, struct start f
 {
     struct life *parent = pass_life(pass, event->g);
     struct life *life = add_life(pass, event->target, event->args[0]);
-    if (first.state == G_SYSCALL) {
-        occupy(pass, event->p, life);
-    } else {
+    if (first.state != G_SYSCALL) {
         first.stack = own_stack(pass, life, event->args[1]);
         life->g.creation_stack = own_stack(pass, parent, event->args[2]);
     }
@@ -214,8 +210,6 @@ static void create(struct pass *pass, const struct record *event, struct start f
 static void destroy(struct pass *pass, struct life *life)
 {
     struct interval *current = &life->g.current;
-    if (current->p != NO_P && pass->running[current->p] == life)
-        occupy(pass, current->p, NULL);
     spans_cut_goroutine(pass, life, pass->trace->now);
     pass->trace->alive--;
     change(pass, life, current->state, (struct start){.state = G_GONE, .p = NO_P});
@@ -244,10 +238,10 @@ static void backdate(const struct pass *pass, struct life *life)
     current->pause_ns = pass->pause_ns_at_dawn;
 }
 
-static void guess_why(const struct pass *pass, struct interval *interval)
+static void guess_why(struct pass *pass, struct interval *interval, uint64_t stack)
 {
     if (interval->state == G_WAITING && interval->why == WHY_UNKNOWN) {
-        interval->why = why_from_stack(pass->trace->symbols, interval->stack);
+        interval->why = why_from_stack(pass->trace->symbols, tables_stack(&pass->tables, stack));
         interval->guessed = interval->why != WHY_UNKNOWN;
     }
 }
@@ -267,9 +261,8 @@ static void restate(struct pass *pass, const struct record *event)
     }
     if (event->type == EV_GO_STATUS_STACK && !current->stack) {
         current->stack = own_stack(pass, life, event->args[3]);
-        guess_why(pass, current);
+        guess_why(pass, current, event->args[3]);
     }
-    occupy(pass, event->p, life);
     if (is_new) {
         backdate(pass, life);
         tell_begin(pass, life);
@@ -314,7 +307,6 @@ stop(struct pass *pass, const struct record *event, struct life *life, enum g_st
         next.why = WHY_YIELDED;
     if (event->flags & RECORD_IMPLIED)
         next.why = WHY_COROUTINE;
-    occupy(pass, event->p, NULL);
     change(pass, life, G_RUNNING, next);
 }
 
@@ -345,7 +337,6 @@ __attribute__((always_inline)) static inline void follow(struct pass *pass,
     switch (event->type) {
     case EV_GO_START:
         life = pass_life(pass, event->target);
-        occupy(pass, event->p, life);
         go_on(pass, event, life, G_RUNNABLE, G_RUNNING, WHY_UNKNOWN);
         break;
     case EV_GO_BLOCK:
@@ -355,7 +346,7 @@ __attribute__((always_inline)) static inline void follow(struct pass *pass,
         stop(pass, event, life, G_RUNNABLE);
         break;
     case EV_GO_UNBLOCK:
-        wake(pass, event, life, tables_stack(&pass->tables, event->args[2]));
+        wake(pass, event, life, interval_stack(pass, event->args[2]));
         break;
     case EV_GO_SWITCH:
     case EV_GO_SWITCH_DESTROY:
@@ -500,7 +491,6 @@ void lives_lose_track(struct pass *pass, int64_t time, bool waiters_too)
         life->g.current.partial_begin = true;
         tell_interval(pass, &ended);
     }
-    memset(pass->running, 0, sizeof pass->running);
 }
 
 stack_id interval_blame(const struct interval *interval)

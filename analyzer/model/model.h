@@ -251,8 +251,17 @@ struct trace {
 /* Every input has one, though only that of an INPUT_TRACE can be run. */
 struct trace *input_trace(struct input *input);
 
+/* A second model, for a pass with more analyses than one core can keep up with. It follows the same
+ * events, and its subscribers are called on the decoding thread, but for `finish`. It has symbols
+ * of its own and gives no stacks for intervals. Run `trace` and not the twin, which on a machine of
+ * one core is `trace` itself. */
+struct trace *trace_twin(struct trace *trace);
+
 /* For the next pass only. Subscribers are called in the order in which they subscribed. */
 void trace_subscribe(struct trace *trace, struct subscriber *subscriber);
+
+/* During a pass, but not from its own callback: the subscriber gets no more intervals. */
+void trace_stop_intervals(const struct trace *trace, const struct subscriber *subscriber);
 
 /* Makes one pass. A cut or damaged trace succeeds as far as it can be trusted, and the first pass
  * prints the warning. Fails if the input is no trace, if nothing in it can be read, or if the
@@ -267,9 +276,6 @@ const struct goroutine *trace_goroutine(const struct trace *trace, uint64_t id);
 const struct goroutine *interval_waker(const struct trace *trace, const struct interval *interval);
 const struct goroutine *goroutine_parent(const struct trace *trace, const struct goroutine *g);
 const struct goroutine *span_goroutine(const struct trace *trace, const struct span *span);
-
-/* During a pass: the goroutine that is running or in a syscall on `p`, or null. */
-const struct goroutine *trace_running_on(const struct trace *trace, int32_t p);
 
 /* The stack that Go's tools charge a wait to: the waker's or the creator's for a goroutine that
  * was woken or created, none after a syscall, and otherwise its own. */

@@ -1,6 +1,5 @@
 /* Each thread has a cursor on its next event, and the cursors are kept sorted by time. The first
- * whose event the rules allow goes next. A sorted array beats a heap here: the few busy threads
- * stay at its front, and it is already the order in which to try the others.
+ * whose event the rules allow goes next.
  *
  * Times are made to rise strictly, by a nanosecond where they would not, as Go's tools do. */
 #include "analyzer/model/order.h"
@@ -8,6 +7,7 @@
 #include <math.h>
 
 #include "analyzer/model/rules.h"
+#include "analyzer/model/turns.h"
 #include "formats/container.h"
 #include "formats/decode.h"
 
@@ -15,6 +15,9 @@
 enum { FREE_RETRIES = 1 << 24, RETRIES_PER_BYTE = 64 };
 
 enum { SCALE_BITS = 32 };
+
+/* The relay's blocks were last read on another core. */
+enum { PREFETCH_BYTES = 1024 };
 
 struct cursor {
     const uint8_t *at, *end; /* at the arguments of its next event; the end of that batch */
@@ -24,11 +27,6 @@ struct cursor {
     uint8_t type;
     bool extra;
     const struct batch *batch, *last_batch;
-};
-
-struct turn {
-    int64_t time;
-    struct cursor *cursor; /* null in the last, whose time is never */
 };
 
 struct order {
@@ -234,17 +232,18 @@ static int64_t add_samples(struct order *order, int64_t time)
     return INT64_MAX;
 }
 
-/* Runs the cursors until all have ended or none can move. Returns those that are left. */
-static struct turn *merge(struct order *order, struct turn *first)
+/* Runs the cursors until all have ended or none can move. */
+static void merge(struct order *order, struct turns *turns)
 {
     struct relay *relay = order->relay;
     int64_t sample_time = add_samples(order, INT64_MIN);
     int64_t retries = FREE_RETRIES + RETRIES_PER_BYTE * (int64_t)order->generation->size;
-    for (struct turn *turn = first; turn->cursor;) {
-        if (G_UNLIKELY(sample_time < first->time))
-            sample_time = add_samples(order, first->time);
+    for (struct turn *turn = turns->first; G_LIKELY(turn->cursor) || turns_extend(turns);) {
+        if (G_UNLIKELY(sample_time < turns->first->time))
+            sample_time = add_samples(order, turns->first->time);
         if (G_UNLIKELY(relay->next > relay->full))
             relay_flush(relay);
+        __builtin_prefetch((char *)relay->next + PREFETCH_BYTES, 1);
         struct cursor *cursor = turn->cursor;
         const uint8_t *after = try_next(order, cursor);
         if (G_UNLIKELY(!after)) {
@@ -253,18 +252,12 @@ static struct turn *merge(struct order *order, struct turn *first)
                 break;
             continue;
         }
-        if (G_LIKELY(peek(order, cursor, after))) {
-            int64_t time = cursor->time;
-            for (; turn[1].time < time; turn++)
-                turn[0] = turn[1];
-            *turn = (struct turn){time, cursor};
-        } else {
-            memmove(first + 1, first, (turn - first) * sizeof *turn);
-            first++;
-        }
-        turn = first;
+        if (G_LIKELY(peek(order, cursor, after)))
+            turns_postpone(turns, turn, cursor->time);
+        else
+            turns_remove(turns, turn);
+        turn = turns->first;
     }
-    return first;
 }
 
 static int compare_batches(const void *a, const void *b)
@@ -347,15 +340,18 @@ static void drop_vanished(struct order *order)
 
 static void merge_cursors(struct order *order, GArray *cursors)
 {
-    g_autofree struct turn *turns = g_new(struct turn, cursors->len + 1);
+    struct turn *sorted = g_new(struct turn, cursors->len + 1);
     for (guint i = 0; i < cursors->len; i++) {
         struct cursor *cursor = &g_array_index(cursors, struct cursor, i);
-        turns[i] = (struct turn){cursor->time, cursor};
+        sorted[i] = (struct turn){cursor->time, cursor};
     }
-    qsort(turns, cursors->len, sizeof *turns, compare_turns);
-    turns[cursors->len] = (struct turn){INT64_MAX, NULL};
-    for (struct turn *stuck = merge(order, turns); stuck->cursor; stuck++)
+    qsort(sorted, cursors->len, sizeof *sorted, compare_turns);
+    struct turns turns;
+    turns_init(&turns, sorted, cursors->len);
+    merge(order, &turns);
+    for (struct turn *stuck = turns.first; stuck->cursor || turns_extend(&turns); stuck++)
         abandon(order, stuck->cursor);
+    turns_clear(&turns);
     if (!order->is_broken)
         add_samples(order, INT64_MAX);
 }

@@ -1,9 +1,9 @@
-/* The state of one pass, shared by the three files that make it: pass.c runs it and keeps the
+/* The state of one pass, shared by the three files that make it: pass.c keeps the
  * window, lives.c follows goroutines, and spans.c everything else that lasts. */
 #pragma once
 
-#include "analyzer/model/model.h"
 #include "analyzer/model/relay.h"
+#include "analyzer/model/source.h"
 #include "analyzer/model/tables.h"
 
 /* The model keeps up before the window too, but tells nobody. */
@@ -43,6 +43,7 @@ struct pass {
     struct window window;
     enum phase phase;
     int64_t next_edge; /* the first time that belongs to the next phase */
+    bool is_twin;
     struct audience audience;
 
     /* When what is first seen must have begun: the start of the window, or the end of a gap. */
@@ -67,7 +68,11 @@ struct pass {
     uint64_t peak_heap_bytes; /* since marking began */
     struct idmap tasks;       /* id -> struct span * */
     GArray *procs;            /* of struct proc, up to the highest id seen */
-    struct life *running[MAX_PROCS];
+
+    GPtrArray *subscribers;
+    GPtrArray *lists; /* owns those of the audience */
+    int64_t next_progress_us;
+    bool shows_progress;
 };
 
 static inline struct life *pass_life(const struct pass *pass, uint32_t slot)
@@ -85,7 +90,12 @@ static inline int64_t pass_pause_ns(const struct pass *pass)
     return pass->pause_offset + pass->trace->now * pass->trace->paused;
 }
 
-/* pass.c: moves the clock to a record that lies in a later phase. */
+/* pass.c: takes the model's subscribers. Theirs is `finish` only if the pass was `usable`. */
+void pass_start(struct pass *pass, struct model *model, struct window window, bool is_twin);
+void pass_finish(struct pass *pass, bool usable);
+void pass_clear(struct pass *pass);
+
+/* Moves the clock to a record that lies in a later phase. */
 void pass_cross_edge(struct pass *pass, int64_t time);
 void pass_begin_generation(struct pass *pass, const struct record *record);
 void pass_tell_event(struct pass *pass, const struct record *record);

@@ -21,6 +21,8 @@ static void hand_over(struct relay *relay, bool is_last)
     struct block *block = relay->block;
     block->end = relay->next;
     block->is_last = is_last;
+    if (relay->preview)
+        relay->preview(relay->context, (struct record *)block->words, block->end);
     if (relay->filled)
         g_async_queue_push(relay->filled, block);
     else

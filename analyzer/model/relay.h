@@ -58,6 +58,8 @@ struct relay {
     GAsyncQueue *filled, *emptied; /* null if there is no second thread */
     void (*produce)(void *context);
     void (*consume)(void *context, const struct record *first, const struct record *end);
+    /* If set, it sees each block first, on the producer's thread. */
+    void (*preview)(void *context, const struct record *first, const struct record *end);
     void *context;
     bool is_brief; /* too little work to pay for a thread */
 };

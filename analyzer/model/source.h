@@ -6,8 +6,15 @@
 
 #define HOW_TO_RECORD "record one with 'weft record', or from /debug/pprof/trace?seconds=5"
 
+struct model {
+    struct trace trace;     /* first, so that a trace leads back to its model */
+    GPtrArray *subscribers; /* of the next pass */
+    struct pass *pass;      /* the one under way */
+};
+
 struct input {
-    struct trace trace; /* first, so that a trace leads back to its input */
+    struct model model; /* first, likewise */
+    struct model *twin; /* or null */
     enum input_kind kind;
     char *name, *program;
     struct window window;
@@ -17,12 +24,15 @@ struct input {
     char *head; /* the first bytes, as a string */
 
     uint64_t first_unsound; /* as in struct faults, from the last pass */
-
-    GPtrArray *subscribers; /* of the next pass */
     int passes;             /* begun so far */
-    struct pass *pass;      /* the one under way */
 };
 
+static inline struct model *trace_model(const struct trace *trace)
+{
+    return (struct model *)trace;
+}
+
+/* Not for a twin. */
 static inline struct input *trace_input(const struct trace *trace)
 {
     return (struct input *)trace;

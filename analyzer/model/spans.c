@@ -178,7 +178,6 @@ static void hold_proc(struct pass *pass, const struct record *event, bool was_he
 static void release_proc(struct pass *pass, uint64_t p)
 {
     struct proc *proc = proc_of(pass, p);
-    pass->running[p] = NULL;
     end_on_proc(pass, &proc->held, &proc->is_held, pass->trace->now, false);
 }
 

@@ -146,21 +146,6 @@ char *symbols_describe_site(const struct symbols *symbols, stack_id id)
     return g_strdup_printf("%s (%s:%" G_GUINT64_FORMAT ")", function, file, site->line);
 }
 
-size_t symbols_string_count(const struct symbols *symbols)
-{
-    return symbols->strings.blobs->len;
-}
-
-size_t symbols_frame_count(const struct symbols *symbols)
-{
-    return symbols->frames.blobs->len;
-}
-
-size_t symbols_stack_count(const struct symbols *symbols)
-{
-    return symbols->stacks.blobs->len;
-}
-
 string_id symbols_intern_string(struct symbols *symbols, const char *text, size_t length)
 {
     if (g_utf8_validate_len(text, length, NULL))

@@ -44,11 +44,6 @@ const struct frame *symbols_site(const struct symbols *symbols, stack_id id);
 /* That frame as "function (file.go:12)", or "(no stack)". For g_free; not yet terminal-safe. */
 char *symbols_describe_site(const struct symbols *symbols, stack_id id);
 
-/* One more than the highest id so far. */
-size_t symbols_string_count(const struct symbols *symbols);
-size_t symbols_frame_count(const struct symbols *symbols);
-size_t symbols_stack_count(const struct symbols *symbols);
-
 /* `text` need not be UTF-8 or end in a null. */
 string_id symbols_intern_string(struct symbols *symbols, const char *text, size_t length);
 frame_id symbols_intern_frame(struct symbols *symbols, struct frame frame);

@@ -52,10 +52,9 @@ static void table_clear(struct table *table)
 
 static void table_load(struct table *table, GByteArray *bytes, uint8_t code)
 {
-    static const uint8_t padding[DECODE_PADDING];
     table_clear(table);
-    table->bytes = g_byte_array_append(bytes, padding, sizeof padding);
-    g_autoptr(GArray) places = find_entries(bytes->data, bytes->len - sizeof padding, code);
+    table->bytes = g_byte_array_ref(bytes);
+    g_autoptr(GArray) places = find_entries(bytes->data, bytes->len - DECODE_PADDING, code);
     table->direct_count = 1 + (size_t)places->len * IDS_PER_ENTRY;
     table->entries = g_new0(struct table_entry, table->direct_count + places->len);
     table->entries[0].known = 1;

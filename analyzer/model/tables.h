@@ -30,7 +30,7 @@ struct tables {
     struct idmap digests; /* of the stacks of all generations -> stable id + 1 */
 };
 
-/* Takes over the two arrays, and forgets the last generation's. */
+/* Keeps the two arrays, which end in DECODE_PADDING, and forgets the last generation's. */
 void tables_load(struct tables *tables, GByteArray *strings, GByteArray *stacks);
 void tables_clear(struct tables *tables);
 

@@ -264,10 +264,10 @@ static json_t *pile_json(const struct symbols *symbols, const struct pile *pile)
 
 static char *leaks_verdict(const struct leaks *leaks, size_t sites, uint64_t leaked, double rate)
 {
-    g_autofree char *change =
-        g_strdup_printf("The count went from %s to %s in %s, and %s were started.",
-                        COUNT(leaks->alive_at_start), COUNT(leaks->alive_at_end),
-                        DURATION(leaks->trace->end - leaks->trace->begin), COUNT(leaks->created));
+    g_autofree char *change = g_strdup_printf(
+        "The count went from %s to %s in %s, and %s %s started.", COUNT(leaks->alive_at_start),
+        COUNT(leaks->alive_at_end), DURATION(leaks->trace->end - leaks->trace->begin),
+        COUNT(leaks->created), leaks->created == 1 ? "was" : "were");
     if (sites)
         return g_strdup_printf("%s goroutines leaked at %zu site%s, %.1f more each second. %s",
                                COUNT(leaked), sites, sites == 1 ? "" : "s", rate, change);

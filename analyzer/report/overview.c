@@ -19,7 +19,7 @@ json_t *overview_read(struct input *input, struct window window, bool with_findi
         return history ? log_summary_json(history) : NULL;
     }
     struct trace *trace = input_trace(input);
-    g_autoptr(Summary) summary = summary_new(trace);
+    g_autoptr(Summary) summary = summary_new(with_findings ? trace_twin(trace) : trace);
     g_autoptr(Findings) findings =
         with_findings ? findings_new(trace, (struct work_request){.history_steps = BRIEF_HISTORY})
                       : NULL;

@@ -234,6 +234,23 @@ static void write_again(struct history *history, struct kept *kept, const struct
     push_step(history, kept, ended)->begin = was.begin;
 }
 
+/* Drops the tenures, pauses and marks that are older than every step. */
+static void trim(struct history *history)
+{
+    /* A step that was written again begins early, so take the latest of a few. */
+    for (step_id i = 1; i <= 16; i++) {
+        const struct step *oldest =
+            &history->steps[(history->newest + i) & (history->capacity - 1)];
+        history->kept_from = MAX(history->kept_from, oldest->begin);
+    }
+    for (int p = 0; p < history->proc_limit; p++) {
+        struct periods *tenures = &history->procs[p].tenures;
+        tenures->first = periods_after(tenures, history->kept_from, 0);
+    }
+    history->pauses.first = periods_after(&history->pauses, history->kept_from - 60 * SECOND, 0);
+    history->marks.first = periods_after(&history->marks, history->kept_from - 60 * SECOND, 0);
+}
+
 static void on_interval(void *self, const struct interval *ended)
 {
     struct history *history = self;
@@ -254,6 +271,11 @@ static void on_interval(void *self, const struct interval *ended)
     if (g->current.state != G_GONE && g->current.begin >= ended->end)
         begin_interval(history, kept, g);
     take_stock(history);
+    if (G_UNLIKELY(history->newest - history->last_review > history->capacity / 4)) {
+        history->review(history->reviewer);
+        trim(history);
+        history->last_review = history->newest;
+    }
 }
 
 static void on_goroutine(void *self, const struct goroutine *g)
@@ -351,22 +373,6 @@ int period_longest_first(const void *left, const void *right)
 static void on_finish(void *self)
 {
     g_array_sort(((struct history *)self)->long_pauses, period_longest_first);
-}
-
-void history_trim(struct history *history)
-{
-    /* A step that was written again begins early, so take the latest of a few. */
-    for (step_id i = 1; i <= 16; i++) {
-        const struct step *oldest =
-            &history->steps[(history->newest + i) & (history->capacity - 1)];
-        history->kept_from = MAX(history->kept_from, oldest->begin);
-    }
-    for (int p = 0; p < history->proc_limit; p++) {
-        struct periods *tenures = &history->procs[p].tenures;
-        tenures->first = periods_after(tenures, history->kept_from, 0);
-    }
-    history->pauses.first = periods_after(&history->pauses, history->kept_from - 60 * SECOND, 0);
-    history->marks.first = periods_after(&history->marks, history->kept_from - 60 * SECOND, 0);
 }
 
 struct history *history_new(struct trace *trace, uint32_t capacity)

@@ -98,6 +98,11 @@ struct history {
     int64_t kept_from; /* tenures before this may have been dropped */
     struct periods pauses, marks;
 
+    /* Called after an interval, each time that a quarter of the steps have been written anew. */
+    void (*review)(void *reviewer);
+    void *reviewer;
+    step_id last_review;
+
     int64_t late_ns; /* of the wait that has just ended, the part that was one for a P */
     int ready, occupied;
     enum supply supply;
@@ -118,7 +123,8 @@ struct history {
     struct proc_history procs[MAX_PROCS];
 };
 
-/* Subscribes to the next pass. Whoever reads it in a callback must subscribe later. */
+/* Subscribes to the next pass. Set `review` before that. Whoever reads it in a callback must
+ * subscribe later. */
 struct history *history_new(struct trace *trace, uint32_t capacity);
 void history_free(struct history *history);
 
@@ -133,6 +139,3 @@ static inline struct step *history_step(const struct history *history, step_id i
     bool kept = id && history->newest - id < history->capacity;
     return kept ? &history->steps[id & (history->capacity - 1)] : NULL;
 }
-
-/* Drops the tenures, pauses and marks that are older than every step. */
-void history_trim(struct history *history);

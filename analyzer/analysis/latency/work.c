@@ -19,7 +19,6 @@ struct finder {
     struct idmap trace_ids; /* from an open task, to its arguments of EV_TASK_SPAN */
     unsigned unit_counts[UNIT_TYPES];
     struct span ended_task;
-    step_id last_review;
     bool has_requests;
     uint64_t random;
 };
@@ -210,6 +209,7 @@ static void drop_fallbacks(struct finder *finder)
 {
     GPtrArray *units = finder->work.units;
     finder->has_requests = true;
+    trace_stop_intervals(finder->work.trace, &finder->subscriber);
     for (guint i = 0; i < units->len; i++) {
         struct work_unit *unit = units->pdata[i];
         if (unit->type >= UNIT_LOOP)
@@ -218,9 +218,10 @@ static void drop_fallbacks(struct finder *finder)
 }
 
 /* Blames the cases that may be wanted in the end, while the history still holds them. */
-static void review(struct finder *finder)
+static void review(void *self)
 {
     enum { PLENTY = 1000 };
+    struct finder *finder = self;
     struct work *work = &finder->work;
     work_rank(work);
     const struct work_unit *chosen = work_choose(work);
@@ -238,18 +239,13 @@ static void review(struct finder *finder)
     }
     if (work->on_review)
         work->on_review(work->reviewer, work);
-    history_trim(work->history);
-    finder->last_review = work->history->newest;
 }
 
 static void on_interval(void *self, const struct interval *ended)
 {
     struct finder *finder = self;
     const struct goroutine *g = ended->g;
-    const struct history *history = finder->work.history;
-    if (G_UNLIKELY(history->newest - finder->last_review > history->capacity / 4))
-        review(finder);
-    if (finder->has_requests || g->system || ended->partial_end)
+    if (g->system || ended->partial_end)
         return;
     struct kept *kept = goroutine_data(&finder->subscriber, g);
     if (ended->state == G_RUNNING) {
@@ -275,6 +271,8 @@ struct work *work_new(struct trace *trace, struct work_request request)
     struct work *work = &finder->work;
     *work = (struct work){trace, history_new(trace, request.history_steps), request,
                           .units = g_ptr_array_new_with_free_func(unit_free)};
+    work->history->review = review;
+    work->history->reviewer = finder;
     for (int i = 0; i < WAIT_UNITS; i++)
         g_ptr_array_add(work->units, work->waits[i] = unit_new(UNIT_WAIT, wait_names[i]));
     finder->subscriber = (struct subscriber){

@@ -103,9 +103,10 @@ static json_t *shares_json(const struct timeline *timeline, struct row *const *r
     return shares;
 }
 
-json_t *chart_json(const struct timeline *timeline, const GPtrArray *closeups)
+json_t *chart_json(const struct timeline *timeline, const GPtrArray *closeups,
+                   const struct symbols *symbols)
 {
-    struct labels labels = {timeline->trace->symbols, json_array(), {0}};
+    struct labels labels = {symbols, json_array(), {0}};
     json_t *busy = json_array(), *details = json_array();
     for (int p = 0; p < MIN(timeline->procs, MOST_ROWS); p++)
         json_array_append_new(busy, shares_json(timeline, &timeline->per_proc[p].busy_ns, 1));

@@ -10,7 +10,8 @@
 /* {"from", "to", "slice", "gc", "busy", "labels", "closeups"}. `gc` and each P's row of `busy` hold
  * a percentage for each slice of time. In a close-up each P has one list, with four numbers for
  * each tenure: the gap before it, its length, its label and the change in the goroutine's id. */
-json_t *chart_json(const struct timeline *timeline, const GPtrArray *closeups);
+json_t *chart_json(const struct timeline *timeline, const GPtrArray *closeups,
+                   const struct symbols *symbols);
 
 /* A tree of [function, nanoseconds, child...], without its thinnest branches. */
 json_t *flame_json(const struct profile *profile);

@@ -102,12 +102,12 @@ static json_t *flames_json(const GPtrArray *profiles)
 static json_t *read_trace(struct input *input, struct window window, GError **error)
 {
     struct trace *trace = input_trace(input);
-    g_autoptr(Summary) summary = summary_new(trace);
+    g_autoptr(Summary) summary = summary_new(trace_twin(trace));
     g_autoptr(Findings) findings =
         findings_new(trace, (struct work_request){.history_steps = LONG_HISTORY});
     g_autoptr(GPtrArray) closeups = closeups_new(findings->work);
-    g_autoptr(Timeline) timeline = timeline_new(trace);
-    g_autoptr(Groups) groups = groups_new(trace);
+    g_autoptr(Timeline) timeline = timeline_new(trace_twin(trace));
+    g_autoptr(Groups) groups = groups_new(trace_twin(trace));
     g_autoptr(GPtrArray) profiles = g_ptr_array_new_with_free_func((GDestroyNotify)profile_free);
     for (size_t i = 0; i < G_N_ELEMENTS(flames); i++) {
         g_ptr_array_add(profiles, profile_new(flames[i].kind, trace->symbols));
@@ -121,15 +121,15 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
     findings_conclude(findings);
     closeups_conclude(closeups, findings->work);
     g_autofree char *operands = findings_operands(input, window);
-    json_t *data =
-        json_pack("{so ss so so so so so}", "summary", summary_json(summary), "no_finding",
-                  findings_none(findings), "explain", explain_json(findings, operands), "leaks",
-                  shortened(leaks_json(findings->leaks),
-                            (const char *[]){"leaks", "backlogs", NULL}, MOST_PILES),
-                  "groups",
-                  shortened(groups_json(groups),
-                            (const char *[]){"groups", "tasks", "regions", NULL}, MOST_GROUPS),
-                  "chart", chart_json(timeline, closeups), "flames", flames_json(profiles));
+    json_t *data = json_pack(
+        "{so ss so so so so so}", "summary", summary_json(summary), "no_finding",
+        findings_none(findings), "explain", explain_json(findings, operands), "leaks",
+        shortened(leaks_json(findings->leaks), (const char *[]){"leaks", "backlogs", NULL},
+                  MOST_PILES),
+        "groups",
+        shortened(groups_json(groups), (const char *[]){"groups", "tasks", "regions", NULL},
+                  MOST_GROUPS),
+        "chart", chart_json(timeline, closeups, trace->symbols), "flames", flames_json(profiles));
     add_pictures(data, &drawing, findings->gc);
     return data;
 }
