@@ -180,6 +180,7 @@ struct findings *findings_new(struct trace *trace, struct work_request request)
     findings->work = work_new(trace, request);
     findings->leaks = leaks_new(trace);
     findings->gc = gc_history_new(trace);
+    gc_history_skip_ahead(findings->gc);
     findings->list = g_array_new(false, false, sizeof(struct finding));
     return findings;
 }

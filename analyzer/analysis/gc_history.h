@@ -79,6 +79,9 @@ struct gc_history {
 /* Subscribes to the next pass over `trace`, and is final once that has run. */
 struct gc_history *gc_history_new(struct trace *trace);
 
+/* Lets that pass skip ahead to the window, after which the first cycle's goal may be unknown. */
+void gc_history_skip_ahead(struct gc_history *history);
+
 /* Reads an INPUT_TEXT as a gctrace log and warns of any damage. The window applies to each run's
  * own clock. Fails if there is no cycle in it. */
 struct gc_history *gc_history_of_log(struct input *input, struct window window, GError **error);

@@ -232,3 +232,8 @@ struct gc_history *gc_history_new(struct trace *trace)
     trace_subscribe(trace, &reading->subscriber);
     return &reading->history;
 }
+
+void gc_history_skip_ahead(struct gc_history *history)
+{
+    ((struct trace_reading *)history)->subscriber.skips_ahead = true;
+}
