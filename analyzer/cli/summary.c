@@ -35,7 +35,7 @@ static bool run(struct invocation *call, GError **error)
         return false;
     if (input_kind(input) == INPUT_TEXT)
         return summarise_log(input, call, error);
-    g_autoptr(Summary) summary = summary_new(input_trace(input));
+    g_autoptr(Summary) summary = summary_new(trace_twin(input_trace(input)));
     g_autoptr(Findings) findings =
         findings_new(input_trace(input), (struct work_request){.history_steps = BRIEF_HISTORY});
     if (!trace_run(input_trace(input), error))
