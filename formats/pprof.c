@@ -7,7 +7,7 @@
 
 #include "formats/pprof.pb-c.h"
 
-enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, MAPPING_ID = 1 };
+enum { GZIP_WINDOW_BITS = 16 + MAX_WBITS, MEMORY_LEVEL = 8, MAPPING_ID = 1, RECENT_TEXTS = 1021 };
 
 /* Above these, weft's program counters say how deeply a frame is inlined, and more. */
 enum { ADDRESS_BITS = 48 };
@@ -23,7 +23,8 @@ struct pprof {
     Pprof__ValueType types[PPROF_MAX_VALUES], *type_list[PPROF_MAX_VALUES], period_type;
     Pprof__Mapping mapping, *mapping_list[1];
     struct list texts, functions, locations, line_lists, samples;
-    void *text_tree, *function_tree; /* for tsearch */
+    void *text_tree, *function_tree;         /* for tsearch */
+    const struct text *recent[RECENT_TEXTS]; /* by the address of the caller's copy */
     bool failed;
 };
 
@@ -68,9 +69,12 @@ static int compare_texts(const void *left, const void *right)
 static int64_t text_index(struct pprof *pprof, const char *characters)
 {
     struct text key = {characters ? characters : "", (int64_t)pprof->texts.count};
+    const struct text **recent = &pprof->recent[(uintptr_t)characters % RECENT_TEXTS];
+    if (*recent && compare_texts(*recent, &key) == 0)
+        return (*recent)->index;
     struct text **known = tfind(&key, &pprof->text_tree, compare_texts);
     if (known)
-        return (*known)->index;
+        return (*recent = *known)->index;
     size_t bytes = strlen(key.characters) + 1;
     struct text *text = add_item(pprof, &pprof->texts, sizeof *text + bytes);
     if (!text)

@@ -133,9 +133,11 @@ static void print_goroutines(void *arg)
     dying_start_watchdog(on_watchdog);
     if (own && (!(own->flags & G_FOREIGN) || !report.everyone))
         print_own(own);
-    for (size_t i = 0; report.everyone && i < g_slot_count(); i++)
+    for (size_t i = 0, count = report.everyone ? g_slot_count() : 0; i < count; i++) {
+        callers_fetch_ahead(i, count);
         if (g_slot(i) != own && is_worth_printing(g_slot(i)))
             print_other(g_slot(i));
+    }
     die();
 }
 

@@ -47,9 +47,11 @@ static void read_callers(void *callers, struct g *g, const struct context *conte
 void goroutines_add(struct tally *sum, int sign)
 {
     struct callers callers;
-    for (size_t i = 0, count = g_slot_count(); i < count; i++)
+    for (size_t i = 0, count = g_slot_count(); i < count; i++) {
+        callers_fetch_ahead(i, count);
         if (read_goroutine(g_slot(i), read_callers, &callers))
             bucket_add(tally_find(sum, &callers, (struct origin){0}), sign, 0);
+    }
 }
 
 static void read_record(void *record, struct g *g, const struct context *context)
@@ -67,6 +69,7 @@ void goroutines_dump(struct symbols *symbols, FILE *out)
     struct g_record record;
     const char *gap = "";
     for (size_t i = 0, count = g_slot_count(); i < count && !ferror(out); i++) {
+        callers_fetch_ahead(i, count);
         if (!read_goroutine(g_slot(i), read_record, &record))
             continue;
         fputs(gap, out);

@@ -99,9 +99,27 @@ static bool is_dump(const weft_profile *profile)
     return profile->kind == WEFT_PROFILE_GOROUTINE && profile->format == WEFT_PROFILE_DUMP;
 }
 
+/* Naming frames takes far longer than the rest of a profile, so the names are kept for the next. */
+static struct symbols *_Atomic kept_names;
+
+static struct symbols *take_names(void)
+{
+    struct symbols *symbols = atomic_exchange(&kept_names, NULL);
+    if (symbols)
+        symbols_rest(symbols); /* a module may have been unloaded since */
+    return symbols ? symbols : symbols_open_self();
+}
+
+static void keep_names(struct symbols *symbols)
+{
+    if (symbols)
+        symbols_rest(symbols);
+    symbols_close(atomic_exchange(&kept_names, symbols));
+}
+
 static weft_status render(weft_profile *profile, const struct pprof_head *head)
 {
-    struct symbols *symbols = symbols_open_self();
+    struct symbols *symbols = take_names();
     bool had_memory = symbols;
     if (symbols && is_dump(profile))
         goroutines_dump(symbols, profile->out);
@@ -110,7 +128,7 @@ static weft_status render(weft_profile *profile, const struct pprof_head *head)
             render_profile(profile->kind, profile->format == WEFT_PROFILE_PPROF ? head : NULL,
                            &profile->sum, symbols, profile->out);
     weft_status status = had_memory ? render_finish(profile->out) : WEFT_NO_MEMORY;
-    symbols_close(symbols);
+    keep_names(symbols);
     return status;
 }
 

@@ -87,12 +87,21 @@ static void add_sample(struct pprof *pprof, const struct bucket *bucket)
                      origin->bytes ? COUNT_OF(labels) : 0);
 }
 
+/* The symbols outlive this profile. */
+static void forget_locations(const struct tally *named)
+{
+    for (struct bucket *bucket = NULL; (bucket = tally_next(named, bucket));)
+        for (size_t i = 0; i < bucket->depth; i++)
+            frame_of(bucket, i)->value = 0;
+}
+
 static bool write_pprof(const struct pprof_head *head, const struct tally *named, FILE *out)
 {
     struct pprof *pprof = pprof_new(head);
     for (struct bucket *bucket = NULL; pprof && (bucket = tally_next(named, bucket));)
         if (!is_empty(bucket))
             add_sample(pprof, bucket);
+    forget_locations(named);
     bool written = pprof && pprof_write(pprof, out);
     pprof_free(pprof);
     return written;

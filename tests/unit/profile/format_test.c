@@ -23,6 +23,8 @@ static void outer_wait(void *unused)
 static void profile_a_waiter(void *file)
 {
     go_and_wait(&arrived, 1, outer_wait, NULL);
+    fclose(must_write(WEFT_PROFILE_THREADCREATE)); /* these leave their names to the next */
+    fclose(must_write(WEFT_PROFILE_GOROUTINE));
     *(FILE **)file = must_write(WEFT_PROFILE_GOROUTINE);
 }
 
