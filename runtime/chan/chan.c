@@ -165,7 +165,7 @@ bool chan_discard(struct m *m, weft_chan *ch)
     return try_at_once(m, ch, NULL, false);
 }
 
-void chan_wait_for_ever(struct m *m, enum wait_reason reason)
+static _Noreturn void wait_for_ever(struct m *m, enum wait_reason reason)
 {
     sched_block(m, reason);
     sched_switch(m);
@@ -176,7 +176,7 @@ ALWAYS_INLINE bool communicate(weft_chan *ch, void *elem, bool send)
 {
     struct m *m = runtime_enter();
     if (unlikely(!ch))
-        chan_wait_for_ever(m, send ? WAIT_NULL_SEND : WAIT_NULL_RECV);
+        wait_for_ever(m, send ? WAIT_NULL_SEND : WAIT_NULL_RECV);
     lock_acquire(&ch->lock);
     struct exchange exchange = send ? try_send(m, ch, elem) : try_receive(m, ch, elem);
     if (exchange.done) {

@@ -58,9 +58,6 @@ struct exchange {
 
 struct exchange chan_try(struct m *m, weft_chan *ch, void *elem, bool send);
 
-/* Parks on a null channel or an empty select. */
-_Noreturn void chan_wait_for_ever(struct m *m, enum wait_reason reason);
-
 static inline void wait_queue_push(struct wait_queue *queue, struct waiter *waiter)
 {
     waiter->next = NULL;

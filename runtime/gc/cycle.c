@@ -97,8 +97,8 @@ void cycle_start(struct m *m, enum gc_trigger trigger)
     atomic_fetch_or(&sched.detours, DETOUR_MARKING);
     ranges_begin();
     cycle.stacks_are_settled = stacks_begin(m, few_stacks);
-    world_start(m);
     count_pause(&report->first_pause, report->began, os_now());
+    world_start(m);
     atomic_store(&cycle.changing, false);
     sched_wake_p();
 }

@@ -54,7 +54,7 @@ struct m *m_take_idle(void)
     return m;
 }
 
-int64_t sched_next_timer(void)
+static int64_t first_deadline(void)
 {
     int64_t first = NEVER;
     FOR_EACH_P (p) {
@@ -108,8 +108,7 @@ void sched_wake_if_needed(void)
     atomic_thread_fence(memory_order_seq_cst);
     if (!wake_would_help())
         return;
-    if (work_is_queued() || poll_is_vacant() ||
-        sched_next_timer() < load_relaxed(&sched.watch_until))
+    if (work_is_queued() || poll_is_vacant() || first_deadline() < load_relaxed(&sched.watch_until))
         sched_wake_p();
 }
 
@@ -129,7 +128,7 @@ void m_stop_spinning(struct m *m)
     if (work_is_queued() || poll_is_vacant())
         sched_wake_p();
     else
-        sched_timer_added(sched_next_timer());
+        sched_timer_added(first_deadline());
 }
 
 enum outlook { ALL_QUIET, BRISK, STUCK };
@@ -214,7 +213,7 @@ static struct duties begin_rest(struct m *m)
         p_hand_off(p_release(m));
     /* A spinner saw all that was in any `next`, and left it there because its P was switching. */
     bool wants_lookout = m->spinning && look_out(1) != ALL_QUIET;
-    int64_t next_timer = sched_next_timer();
+    int64_t next_timer = first_deadline();
     struct p *p = m->p ? p_release(m) : NULL;
     lock_acquire(&sched.lock);
     if (p)
@@ -263,7 +262,7 @@ bool m_rest(struct m *m)
         store_relaxed(&sched.coarse_now, now);
         struct p *p = NULL;
         if (load_relaxed(&m->given) ||
-            !end_rest(m, duties, ready.head || is_needed() || sched_next_timer() <= now, &p))
+            !end_rest(m, duties, ready.head || is_needed() || first_deadline() <= now, &p))
             p = m_await_p(m);
         if (p) {
             p_acquire(m, p);

@@ -143,7 +143,6 @@ bool m_rest(struct m *m);
 struct m *m_take_idle(void); /* needs sched.lock */
 void m_stop_spinning(struct m *m);
 void sched_wake_if_needed(void);
-int64_t sched_next_timer(void);
 
 /* thread.c */
 struct m *m_adopt_thread(uint32_t requests);
@@ -176,9 +175,6 @@ bool m_seize(struct m *m);
 void m_release(struct m *m);
 void m_signal_seized(struct m *m);
 void m_retake_seized(struct m *m);
-
-/* syscall.c */
-void syscall_begin(struct m *m);
 
 /* preempt.c */
 void preempt_init(void);

@@ -3,7 +3,7 @@
 #include "runtime/sched/internal.h"
 
 /* Goes from inside the runtime to G_SYSCALL, but does not yet clear in_runtime. */
-void syscall_begin(struct m *m)
+static void syscall_begin(struct m *m)
 {
     sched_safepoint(m);
     TRACE(syscall_begin, m);
