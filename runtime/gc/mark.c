@@ -13,6 +13,7 @@ enum {
     PIECE = 4096,       /* a larger object is scanned in pieces of this size */
     SHARE_STEP = 8192,  /* bytes scanned between looks at whether others lack work */
     PREFETCH_DEPTH = 8, /* objects on their way from memory while one is scanned */
+    PENDING_DEPTH = 8,  /* likewise references, while their spans are */
 };
 
 /* An object to scan from `from` on. */
@@ -127,19 +128,10 @@ ALWAYS_INLINE uintptr_t load_ref(const char *ref)
     return __atomic_load_n((const uintptr_t *)ref, __ATOMIC_RELAXED);
 }
 
-ALWAYS_INLINE void shade_row(void *marker, const char *first, const char *end)
-{
-    for (const char *ref = first; ref < end; ref += WORD) {
-        uintptr_t word = load_ref(ref);
-        if (word)
-            shade(marker, slot_at(word));
-    }
-}
-
 void mark_refs(struct marker *marker, const void *low, const void *high)
 {
-    shade_row(marker, (const char *)round_up((uintptr_t)low, WORD),
-              (const char *)high - (uintptr_t)high % WORD);
+    for (uintptr_t at = round_up((uintptr_t)low, WORD); at + WORD <= (uintptr_t)high; at += WORD)
+        shade(marker, slot_at(load_ref((const char *)at)));
 }
 
 void mark_conservatively(struct marker *marker, const void *low, const void *high)
@@ -155,8 +147,44 @@ void mark_conservatively(struct marker *marker, const void *low, const void *hig
     }
 }
 
-static NOINLINE size_t scan_by_type(struct marker *marker, struct grey grey)
+/* References that wait to be shaded while their spans come from memory. */
+struct pending {
+    struct marker *marker;
+    size_t count;
+    uintptr_t words[PENDING_DEPTH]; /* null where there is none */
+};
+
+/* Shades the reference that has waited longest. Most spans are of one page. */
+ALWAYS_INLINE void shade_later(struct pending *pending, uintptr_t word)
 {
+    uintptr_t page = (word - (uintptr_t)arena.base) / HEAP_PAGE;
+    __builtin_prefetch((void *)((uintptr_t)arena.heads + page * sizeof *arena.heads));
+    __builtin_prefetch((void *)((uintptr_t)arena.spans + page * sizeof *arena.spans));
+    uintptr_t *place = &pending->words[pending->count++ % PENDING_DEPTH], oldest = *place;
+    *place = word;
+    if (oldest)
+        shade(pending->marker, slot_at(oldest));
+}
+
+static void shade_pending(struct pending *pending)
+{
+    for (uintptr_t *word = pending->words; word < pending->words + PENDING_DEPTH; *word++ = 0)
+        if (*word)
+            shade(pending->marker, slot_at(*word));
+}
+
+ALWAYS_INLINE void shade_row_later(void *pending, const char *first, const char *end)
+{
+    for (const char *ref = first; ref < end; ref += WORD) {
+        uintptr_t word = load_ref(ref);
+        if (word)
+            shade_later(pending, word);
+    }
+}
+
+static NOINLINE size_t scan_by_type(struct pending *pending, struct grey grey)
+{
+    struct marker *marker = pending->marker;
     size_t index = (size_t)(grey.from - grey.span->start) * grey.span->reciprocal >> 32;
     const char *object = object_start((struct object){grey.span, index});
     const char *end = object + grey.span->slot_size;
@@ -164,7 +192,7 @@ static NOINLINE size_t scan_by_type(struct marker *marker, struct grey grey)
         end = grey.from + PIECE;
         push(marker, (struct grey){end, grey.span});
     }
-    visit_refs(grey.span->pool->type, object, grey.from, end, shade_row, marker);
+    visit_refs(grey.span->pool->type, object, grey.from, end, shade_row_later, pending);
     return end - grey.from;
 }
 
@@ -185,7 +213,7 @@ static void mark_found(struct marker *marker, struct span *span, const uint64_t 
 /* Objects that were made together lie together. So this goes on to whatever the grey one leads to
  * in its own span, with no look-up and no queue, and marks those afterwards a word at a time.
  * Another P may scan one of them meanwhile, which does no harm. */
-ALWAYS_INLINE size_t scan_by_mask(struct marker *marker, struct grey grey)
+ALWAYS_INLINE size_t scan_by_mask(struct pending *pending, struct grey grey)
 {
     struct span *span = grey.span;
     const char *start = span->start;
@@ -202,7 +230,7 @@ ALWAYS_INLINE size_t scan_by_mask(struct marker *marker, struct grey grey)
             size_t offset = word - (uintptr_t)start, index = offset * reciprocal >> 32;
             if (offset >= bytes || (!full && !bit_get(span->live, index))) {
                 if (word)
-                    shade(marker, slot_at(word));
+                    shade_later(pending, word);
             } else if (!((found[index / 64] | load_relaxed(&span->marks[index / 64])) >>
                              index % 64 &
                          1)) {
@@ -215,14 +243,14 @@ ALWAYS_INLINE size_t scan_by_mask(struct marker *marker, struct grey grey)
         if (scanned == count)
             break;
     }
-    mark_found(marker, span, found, words, count);
+    mark_found(pending->marker, span, found, words, count);
     return (count + 1) * size;
 }
 
-ALWAYS_INLINE size_t scan(struct marker *marker, struct grey grey)
+ALWAYS_INLINE size_t scan(struct pending *pending, struct grey grey)
 {
     bool by_mask = load_relaxed(&grey.span->scan) == SCAN_BY_MASK;
-    return likely(by_mask) ? scan_by_mask(marker, grey) : scan_by_type(marker, grey);
+    return likely(by_mask) ? scan_by_mask(pending, grey) : scan_by_type(pending, grey);
 }
 
 /* Scans the marker's own greys. Each waits in a short queue after its prefetch (Cher, Hosking and
@@ -231,8 +259,11 @@ static void drain(struct marker *marker, uint64_t budget)
 {
     struct grey_chunk *chunk = marker->greys;
     struct grey queue[PREFETCH_DEPTH];
+    struct pending pending = {.marker = marker};
     size_t head = 0, tail = 0, work = 0;
     do {
+        if (head == tail && !chunk->count)
+            shade_pending(&pending);
         while (chunk->count && tail - head < PREFETCH_DEPTH) {
             struct grey grey = chunk->greys[--chunk->count];
             __builtin_prefetch(grey.from);
@@ -240,8 +271,9 @@ static void drain(struct marker *marker, uint64_t budget)
         }
         if (head == tail)
             break;
-        work += scan(marker, queue[head++ % PREFETCH_DEPTH]);
+        work += scan(&pending, queue[head++ % PREFETCH_DEPTH]);
     } while (work < budget);
+    shade_pending(&pending);
     while (head != tail)
         push(marker, queue[--tail % PREFETCH_DEPTH]);
     marker->work += work;
