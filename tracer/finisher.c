@@ -280,6 +280,7 @@ static void put_generation(struct finisher *finisher, struct bytes *records,
     finisher->progress.generations++;
     finisher->progress.span_ns = (closing->last_time - finisher->began) * TICK_NS;
     finisher->progress.lost_events += lost;
+    finisher->progress.lacks_names = symbols_were_starved(finisher->symbols);
     finisher->progress.events += end->events - closing->dropped;
     finisher->next_event = end->events_before + end->events;
     finisher->last_number = end->generation;

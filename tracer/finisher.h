@@ -10,6 +10,7 @@ struct finished {
     uint64_t generations, events, lost_events, bytes;
     uint64_t last_generation; /* that it has been given */
     uint64_t began_wall_ns, span_ns;
+    bool lacks_names; /* for want of memory or descriptors */
 };
 
 struct finisher;

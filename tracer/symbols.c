@@ -135,6 +135,11 @@ void symbols_rest(struct symbols *symbols)
     }
 }
 
+bool symbols_were_starved(const struct symbols *symbols)
+{
+    return symbols->starved;
+}
+
 static struct loaded *find_module(const struct symbols *symbols, uint64_t address)
 {
     struct loaded *loaded = symbols->modules;

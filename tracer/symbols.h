@@ -45,6 +45,9 @@ void symbols_close(struct symbols *symbols);
  * some could not be read for want of memory or descriptors. */
 void symbols_rest(struct symbols *symbols);
 
+/* Whether some names could not be read for want of memory or descriptors. */
+bool symbols_were_starved(const struct symbols *symbols);
+
 /* A file whose build id is no longer the module's gives no names, rather than wrong ones. */
 void symbols_add_module(struct symbols *symbols, const struct module *module);
 

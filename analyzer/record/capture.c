@@ -62,6 +62,9 @@ static void describe(const struct capture *capture, struct finished trace)
         strftime(began, sizeof began, "%F %T UTC", &date);
     notice("wrote %s: %s events over %s from %s, in %s", capture->name, COUNT(trace.events),
            DURATION((double)trace.span_ns), began, BYTES((double)trace.bytes));
+    if (trace.lacks_names)
+        warning("some frames are shown by address, since memory or open files ran out; raise the "
+                "limits that ulimit shows");
     if (trace.lost_events)
         warning("%s events, or their stacks, were lost for want of room to store them; %s",
                 COUNT(trace.lost_events),

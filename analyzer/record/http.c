@@ -3,6 +3,7 @@
 #define CURL_DISABLE_TYPECHECK /* whose macros would hide the names below */
 #include <curl/curl.h>
 #include <dlfcn.h>
+#include <errno.h>
 #include <string.h>
 
 #include "analyzer/base/error.h"
@@ -66,6 +67,17 @@ static int on_progress(void *arg, curl_off_t a, curl_off_t b, curl_off_t c, curl
     return transfer->fell_silent || !transfer->request->goes_on(transfer->request->state);
 }
 
+/* libcurl reports a socket that cannot be made as a connection that failed, with no cause. */
+static curl_socket_t open_socket(void *arg, curlsocktype purpose, struct curl_sockaddr *address)
+{
+    (void)purpose;
+    struct transfer *transfer = arg;
+    int fd = socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
+    if (fd < 0)
+        transfer->reply->error_number = errno;
+    return fd;
+}
+
 static void configure(struct transfer *transfer, struct curl_slist *headers)
 {
     const struct http_request *request = transfer->request;
@@ -80,6 +92,8 @@ static void configure(struct transfer *transfer, struct curl_slist *headers)
     curl.easy_setopt(handle, CURLOPT_WRITEDATA, transfer);
     curl.easy_setopt(handle, CURLOPT_XFERINFOFUNCTION, on_progress);
     curl.easy_setopt(handle, CURLOPT_XFERINFODATA, transfer);
+    curl.easy_setopt(handle, CURLOPT_OPENSOCKETFUNCTION, open_socket);
+    curl.easy_setopt(handle, CURLOPT_OPENSOCKETDATA, transfer);
     curl.easy_setopt(handle, CURLOPT_NOPROGRESS, 0L);
     if (request->authorities)
         curl.easy_setopt(handle, CURLOPT_CAINFO, request->authorities);
@@ -119,7 +133,8 @@ static void describe(const struct transfer *transfer, CURLcode code)
     curl.easy_getinfo(transfer->handle, CURLINFO_OS_ERRNO, &error_number);
     curl.easy_getinfo(transfer->handle, CURLINFO_REDIRECT_URL, &location);
     reply->outcome = transfer->fell_silent ? HTTP_TIMED_OUT : outcome_of(code);
-    reply->error_number = (int)error_number;
+    if (error_number)
+        reply->error_number = (int)error_number;
     g_strlcpy(reply->location, location ? location : "", sizeof reply->location);
     if (transfer->fell_silent)
         g_snprintf(reply->problem, sizeof reply->problem, "nothing came for %ld seconds",

@@ -122,6 +122,8 @@ static bool refuse_unanswered(const char *name, const struct http_reply *reply, 
     case HTTP_NO_HOST:
         return fail(error, "the host of %s is unknown; check its name", name);
     case HTTP_NO_CONNECTION:
+        if (reply->error_number == EMFILE || reply->error_number == ENOMEM)
+            return fail_errno(error, reply->error_number, "connect to", name);
         return fail(
             error, "cannot connect to %s: %s; check that the service is running, and its port",
             name, reply->error_number == ECONNREFUSED ? "connection refused" : reply->problem);

@@ -186,7 +186,7 @@ SCENARIOS = {
     "record": Recording("WEFT record -o out -- TOUR"),
     "record-ring": Recording("WEFT record -o out --ring 4MiB -- TOUR"),
     "record-url": Command("WEFT record -o out -H Authorization:none URL"),
-    "recover": Command("WEFT recover -o out RING"),
+    "recover": Recording("WEFT recover -o out RING"),
     "summary": Command("WEFT summary --json TRACE"),
     "summary-log": Command("WEFT summary GZIPPED_LOG"),
     "explain": Command("WEFT explain -", piped="TRACE"),
