@@ -1,7 +1,6 @@
 #include "analyzer/model/generation.h"
 
-#include <stdlib.h>
-
+#include "analyzer/base/compare.h"
 #include "formats/container.h"
 #include "formats/decode.h"
 
@@ -51,14 +50,8 @@ static bool reserve(struct loader *loader, struct generation *generation, size_t
     if (needed + loader->frame_bytes > MAX_GENERATION_BYTES) {
         loader->faults->past_limit = "a generation of more than 1 GiB";
     } else if (needed > generation->capacity) {
-        size_t capacity = needed + needed / 4;
-        uint8_t *bytes = reallocarray(generation->bytes, capacity, sizeof *bytes);
-        if (!bytes) {
-            loader->faults->past_limit = "a generation too large for the memory that weft may use";
-            return false;
-        }
-        generation->bytes = bytes;
-        generation->capacity = capacity;
+        generation->capacity = needed + needed / 4;
+        generation->bytes = g_realloc(generation->bytes, generation->capacity);
     }
     return !loader->faults->past_limit;
 }
@@ -279,7 +272,7 @@ static void claim_frames(struct loader *loader, struct generation *generation)
 static int compare_samples(const void *a, const void *b)
 {
     const struct cpu_sample *x = a, *y = b;
-    return (x->ticks > y->ticks) - (x->ticks < y->ticks);
+    return COMPARE(x->ticks, y->ticks);
 }
 
 static void finish_generation(struct loader *loader, struct generation *generation)
@@ -370,6 +363,6 @@ void loader_clear(struct loader *loader)
 
 void generation_clear(struct generation *generation)
 {
-    free(generation->bytes);
+    g_free(generation->bytes);
     drop_lists(generation);
 }

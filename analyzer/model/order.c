@@ -6,6 +6,7 @@
 
 #include <math.h>
 
+#include "analyzer/base/compare.h"
 #include "analyzer/model/rules.h"
 #include "analyzer/model/turns.h"
 #include "formats/container.h"
@@ -13,6 +14,9 @@
 
 /* Real traces retry less than once an event. This bounds what a crafted one can cost. */
 enum { FREE_RETRIES = 1 << 24, RETRIES_PER_BYTE = 64 };
+
+/* Each gap costs a look at every goroutine. Real traces have far more bytes than such looks. */
+enum { FREE_LOOKS = 1 << 22, LOOKS_PER_BYTE = 4 };
 
 enum { SCALE_BITS = 32 };
 
@@ -39,6 +43,7 @@ struct order {
     uint64_t few_ticks;  /* the most that can be multiplied by it */
     uint64_t last_number;
     bool after_gap, after_skip;
+    int64_t looks_left;
     bool is_broken; /* this generation has lost events */
 
     GArray *thread_ids;
@@ -265,7 +270,7 @@ static int compare_batches(const void *a, const void *b)
     const struct batch *x = a, *y = b;
     if (x->extra != y->extra)
         return x->extra - y->extra;
-    return (x->thread > y->thread) - (x->thread < y->thread);
+    return COMPARE(x->thread, y->thread);
 }
 
 /* Of two that tie, the one that comes first in the file. */
@@ -276,7 +281,7 @@ static int compare_turns(const void *a, const void *b)
         return x->time > y->time ? 1 : -1;
     if (x->cursor->extra != y->cursor->extra)
         return x->cursor->extra - y->cursor->extra;
-    return (x->cursor->at > y->cursor->at) - (x->cursor->at < y->cursor->at);
+    return COMPARE(x->cursor->at, y->cursor->at);
 }
 
 /* One for each thread's events, and one for its extra events. GLib's sort is stable. */
@@ -388,6 +393,9 @@ static void order_generation(struct order *order, const struct loader *loader)
         order->faults->damaged |= !is_bridge;
         note_gap(order, MAX(order->now, 0), !is_bridge);
     }
+    order->looks_left += LOOKS_PER_BYTE * (int64_t)generation->own_size;
+    if (order->after_gap && (order->looks_left -= order->rules.slot_count) < 0)
+        order->faults->past_limit = "too many gaps for its number of goroutines";
     int64_t began = begin_generation(order);
     g_autoptr(GArray) cursors = make_cursors(order);
     announce(order, loader);
@@ -419,6 +427,7 @@ void order_trace(struct loader *loader, struct relay *relay, struct window windo
     order->faults = loader->faults;
     order->generation = &current;
     order->now = -1;
+    order->looks_left = FREE_LOOKS;
     rules_init(&order->rules);
 
     bool more = loader_next(loader, &current);

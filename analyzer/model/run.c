@@ -85,9 +85,10 @@ static void warn_of_faults(const struct run *run)
         return;
     warning("%s is %s; %s bytes were dropped%s%s; the figures cover what could be read",
             trace->name,
-            faults->damaged ? "damaged, probably in copying or by two writers to one file"
-                            : "cut short, probably because the program or the download ended "
-                              "before the trace did",
+            faults->damaged || !faults->cut
+                ? "damaged, probably in copying or by two writers to one file"
+                : "cut short, probably because the program or the download ended "
+                  "before the trace did",
             COUNT(trace->dropped_bytes),
             run->pass.tables.has_holes ? ", and some stacks and reasons have no names" : "",
             faults->guessed_clock ? ", and the clock's rate is assumed to be Go's usual one" : "");

@@ -1,0 +1,4 @@
+#pragma once
+
+/* For sorting numbers: -1, 0 or 1, as `a` is less than, equal to or greater than `b`. */
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
