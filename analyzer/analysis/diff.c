@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "analyzer/analysis/gate.h"
+#include "analyzer/base/compare.h"
 
 enum { NO_LEDGER = -1, MOST_SITES = 3, SHORTEST_NS = 200 * MILLISECOND };
 
@@ -162,7 +163,7 @@ static double site_shift(const struct site_change *site)
 static int largest_shift_first(const void *left, const void *right)
 {
     double a = fabs(site_shift(left)), b = fabs(site_shift(right));
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 /* False if the ledger is empty, as that of CPU time is in a trace with no samples. */
@@ -204,12 +205,11 @@ static void find_sites(const struct diff *diff, int ledger, struct change *chang
 static int weightiest_first(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
-    bool a_real = a->certainty <= CHANGE_LIKELY, b_real = b->certainty <= CHANGE_LIKELY;
-    if (a->certainty != b->certainty && !(a_real && b_real))
+    if (a->certainty != b->certainty && !(change_is_real(a) && change_is_real(b)))
         return (int)a->certainty - (int)b->certainty;
     if (a->rank_group != b->rank_group)
         return a->rank_group - b->rank_group;
-    return (ratio_of(a) < ratio_of(b)) - (ratio_of(a) > ratio_of(b));
+    return COMPARE(ratio_of(b), ratio_of(a));
 }
 
 static struct change blank_change(const struct figure *figure)
@@ -222,11 +222,6 @@ static struct change blank_change(const struct figure *figure)
                            .part_of = figure->part_of};
 }
 
-static bool moved_alike(const struct change *a, const struct change *b)
-{
-    return (a->mean[AFTER] > a->mean[BEFORE]) == (b->mean[AFTER] > b->mean[BEFORE]);
-}
-
 /* The collector's work is its cycles times the live heap, which no busy host changes. So a change
  * in its time is believed if one of those bears it out. */
 static bool is_borne_out(const struct diff *diff, const struct change *change)
@@ -234,8 +229,8 @@ static bool is_borne_out(const struct diff *diff, const struct change *change)
     for (const struct figure *at = figures; at < figures + G_N_ELEMENTS(figures); at++) {
         struct change count = blank_change(at);
         if ((g_str_equal(at->name, "gc_cycles") || g_str_equal(at->name, "live_max")) &&
-            measure(diff, at, &count) && count.certainty <= CHANGE_LIKELY &&
-            moved_alike(change, &count))
+            measure(diff, at, &count) && change_is_real(&count) &&
+            change_rose(change) == change_rose(&count))
             return true;
     }
     return false;

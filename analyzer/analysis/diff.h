@@ -32,6 +32,16 @@ struct change {
     GArray *sites;       /* of struct site_change, the largest change first */
 };
 
+static inline bool change_is_real(const struct change *change)
+{
+    return change->certainty <= CHANGE_LIKELY;
+}
+
+static inline bool change_rose(const struct change *change)
+{
+    return change->mean[AFTER] > change->mean[BEFORE];
+}
+
 struct diff {
     GPtrArray *sides[SIDES]; /* of struct recording; not owned */
     const char *unit;        /* that every recording has, or null */

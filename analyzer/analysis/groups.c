@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analyzer/base/compare.h"
 #include "analyzer/base/idmap.h"
 
 struct grouping {
@@ -72,22 +73,17 @@ static void count_span(void *self, const struct span *span)
         histogram_add(&group->durations, span->end - span->begin);
 }
 
-static int descending(int64_t a, int64_t b)
-{
-    return (a < b) - (a > b);
-}
-
 static int compare_goroutines(const void *a, const void *b)
 {
     const struct goroutine_group *x = *(void *const *)a, *y = *(void *const *)b;
-    int order = descending(x->state_ns[G_RUNNING], y->state_ns[G_RUNNING]);
-    return order ? order : descending(x->count, y->count);
+    int order = COMPARE(y->state_ns[G_RUNNING], x->state_ns[G_RUNNING]);
+    return order ? order : COMPARE(y->count, x->count);
 }
 
 static int compare_spans(const void *a, const void *b)
 {
     const struct span_group *x = *(void *const *)a, *y = *(void *const *)b;
-    return descending(x->durations.total, y->durations.total);
+    return COMPARE(y->durations.total, x->durations.total);
 }
 
 static void finish(void *self)

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#include "analyzer/analysis/latency/places.h"
+#include "analyzer/base/compare.h"
 #include "analyzer/base/histogram.h"
 #include "analyzer/base/idmap.h"
 #include "analyzer/base/units.h"
@@ -50,7 +50,8 @@ static struct origin *origin_of(struct search *search, const struct goroutine *g
     uint64_t key = (uint64_t)g->group << 32 | g->creation_stack;
     uint64_t origin = idmap_get(&search->by_stack, key);
     if (!origin) {
-        uint64_t site = site_key(search->leaks.trace->symbols, g->creation_stack) * 31 + g->group;
+        uint64_t site =
+            symbols_site_key(search->leaks.trace->symbols, g->creation_stack) * 31 + g->group;
         if (!idmap_get(&search->by_site, site)) {
             struct origin *fresh = g_new0(struct origin, 1);
             fresh->slice_ns = MILLISECOND;
@@ -99,7 +100,7 @@ static void on_end(void *self, const struct goroutine *g)
         stack_id stack =
             g->current.state == G_WAITING || g->current.state == G_SYSCALL ? g->current.stack : 0;
         struct survivor survivor = {origin,
-                                    site_key(trace->symbols, stack),
+                                    symbols_site_key(trace->symbols, stack),
                                     g->born,
                                     g->group,
                                     g->creation_stack,
@@ -117,17 +118,15 @@ static void on_end(void *self, const struct goroutine *g)
     }
 }
 
-#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int by_place_then_age(const void *left, const void *right)
 {
     const struct survivor *a = left, *b = right;
     if (a->group != b->group)
-        return ORDER(a->group, b->group);
+        return COMPARE(a->group, b->group);
     if (a->site != b->site)
-        return ORDER(a->site, b->site);
-    return a->origin != b->origin ? ORDER((uintptr_t)a->origin, (uintptr_t)b->origin)
-                                  : ORDER(a->born, b->born);
+        return COMPARE(a->site, b->site);
+    return a->origin != b->origin ? COMPARE((uintptr_t)a->origin, (uintptr_t)b->origin)
+                                  : COMPARE(a->born, b->born);
 }
 
 static uint64_t count_longer(const struct histogram *histogram, int64_t ns)
@@ -219,7 +218,8 @@ static void judge_run(struct search *search, const struct survivor *run, size_t 
 static int largest_first(const void *left, const void *right)
 {
     const struct pile *a = left, *b = right;
-    return a->count != b->count ? ORDER(b->count, a->count) : ORDER(a->first_born, b->first_born);
+    return a->count != b->count ? COMPARE(b->count, a->count)
+                                : COMPARE(a->first_born, b->first_born);
 }
 
 static void on_finish(void *self)

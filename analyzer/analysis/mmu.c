@@ -5,6 +5,8 @@
 #include <math.h>
 #include <stdbool.h>
 
+#include "analyzer/base/compare.h"
+
 enum { BATCH = 1 << 16 };
 
 struct stretch {
@@ -41,7 +43,7 @@ double mmu_utilisation(const struct mmu *mmu, unsigned window)
 static int by_time(const void *left, const void *right)
 {
     const struct corner *a = left, *b = right;
-    return (a->time > b->time) - (a->time < b->time);
+    return COMPARE(a->time, b->time);
 }
 
 static struct corner *find_corners(const GArray *stretches)

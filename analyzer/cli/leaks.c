@@ -1,6 +1,6 @@
+#include "analyzer/report/leaks.h"
 #include "analyzer/base/output.h"
 #include "analyzer/cli/command.h"
-#include "analyzer/report/findings.h"
 
 static bool run(struct invocation *call, GError **error)
 {

@@ -134,6 +134,12 @@ const struct frame *symbols_site(const struct symbols *symbols, stack_id id)
     return symbols_frame(symbols, stack.frames[depth]);
 }
 
+uint64_t symbols_site_key(const struct symbols *symbols, stack_id stack)
+{
+    const struct frame *site = symbols_site(symbols, stack);
+    return site ? (uint64_t)site->function << 32 | (uint32_t)site->line : 0;
+}
+
 char *symbols_describe_site(const struct symbols *symbols, stack_id id)
 {
     const struct frame *site = symbols_site(symbols, id);

@@ -41,7 +41,10 @@ const char *symbols_function(const struct symbols *symbols, stack_id id, size_t 
  * primitives, or the root if there is none. Null for the empty stack. */
 const struct frame *symbols_site(const struct symbols *symbols, stack_id id);
 
-/* That frame as "function (file.go:12)", or "(no stack)". For g_free; not yet terminal-safe. */
+/* Equal for stacks whose sites are the same line of the same function. */
+uint64_t symbols_site_key(const struct symbols *symbols, stack_id stack);
+
+/* The site as "function (file.go:12)", or "(no stack)". For g_free; not yet terminal-safe. */
 char *symbols_describe_site(const struct symbols *symbols, stack_id id);
 
 /* `text` need not be UTF-8 or end in a null. */

@@ -5,16 +5,6 @@
 #include "analyzer/base/text.h"
 #include "analyzer/report/wording.h"
 
-static bool is_real(const struct change *change)
-{
-    return change->certainty <= CHANGE_LIKELY;
-}
-
-static bool rose(const struct change *change)
-{
-    return change->mean[AFTER] > change->mean[BEFORE];
-}
-
 /* A count for each request is mostly far below 1, so it is shown for each thousand. */
 static char *amount_text(const struct diff *diff, const struct change *change, double value)
 {
@@ -41,13 +31,13 @@ static char *verdict_of(const struct diff *diff)
     GString *out = g_string_new(NULL);
     for (guint i = 0, named = 0; i < diff->changes->len && named < MOST_NAMED; i++) {
         const struct change *change = &g_array_index(diff->changes, struct change, i);
-        if (!is_real(change) || change->part_of)
+        if (!change_is_real(change) || change->part_of)
             continue;
         g_autofree char *before = amount_text(diff, change, change->mean[BEFORE]);
         g_autofree char *after = amount_text(diff, change, change->mean[AFTER]);
         g_autofree char *shift = shift_text(change->mean);
         g_string_append_printf(out, "%s%s %s from %s to %s%s (%s).", named++ ? " " : "",
-                               change->title, rose(change) ? "rose" : "fell", before, after,
+                               change->title, change_rose(change) ? "rose" : "fell", before, after,
                                !change->scaled  ? ""
                                : diff->per_unit ? " for each unit of work"
                                                 : " each second",
@@ -66,12 +56,9 @@ static const char *caveat_of(const struct diff *diff)
     guint before = diff->sides[BEFORE]->len, after = diff->sides[AFTER]->len;
     if (before + after == 2)
         return "With one recording a side, noise cannot be measured. \"Likely\" marks a change "
-               "larger "
-               "than identical runs usually show; \"cannot tell\" marks one that they could show, "
-               "as "
-               "a busy host can stretch times tenfold. Give three or more a side: weft diff A1 A2 "
-               "A3 "
-               "-- B1 B2 B3.";
+               "larger than identical runs usually show; \"cannot tell\" marks one that they "
+               "could show, as a busy host can stretch times tenfold. Give three or more a side: "
+               "weft diff A1 A2 A3 -- B1 B2 B3.";
     return MIN(before, after) < 3 ? "With fewer than three recordings a side, only a large change "
                                     "can be told from noise."
                                   : NULL;
@@ -84,7 +71,7 @@ static const char *judgement_of(const struct change *change)
                                            {"cannot tell", "cannot tell"},
                                            {"noise", "noise"},
                                            {"negligible", "negligible"}};
-    return words[change->certainty][rose(change)];
+    return words[change->certainty][change_rose(change)];
 }
 
 static json_t *side_json(const struct change *change, int side)
@@ -189,7 +176,7 @@ void diff_print(struct page *page, const struct diff *diff, const struct symbols
     print_figures(page, diff);
     for (guint i = 0; i < diff->changes->len; i++) {
         const struct change *change = &g_array_index(diff->changes, struct change, i);
-        if (is_real(change) && change->sites->len)
+        if (change_is_real(change) && change->sites->len)
             print_sites(page, change, symbols);
     }
     if (caveat_of(diff))

@@ -1,4 +1,4 @@
-/* Findings and leaks, as JSON and as text. The text is made from the JSON, as the page is. */
+/* Findings, as JSON and as text. The text is made from the JSON, as the page is. */
 #pragma once
 
 #include <jansson.h>
@@ -23,6 +23,3 @@ char *findings_times_clause(const struct explanation *explanation);
 
 /* The sentence that ties the slow cases to mark phases, or "". For g_free. */
 char *findings_mark_sentence(const struct explanation *explanation);
-
-json_t *leaks_json(const struct leaks *leaks);
-void leaks_print(struct page *page, const char *input_name, const json_t *leaks);

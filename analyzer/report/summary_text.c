@@ -2,11 +2,7 @@
 
 #include "analyzer/base/text.h"
 #include "analyzer/base/units.h"
-
-static void heading(FILE *out, const char *title)
-{
-    fprintf(out, "\n%s%s%s\n", text_style(out, STYLE_BOLD), title, text_style(out, STYLE_PLAIN));
-}
+#include "analyzer/report/page.h"
 
 G_GNUC_PRINTF(3, 4) static void row(FILE *out, const char *label, const char *format, ...)
 {
@@ -53,7 +49,7 @@ static void print_recording(const struct summary *summary, FILE *out)
 
 static void print_scheduler(const struct summary *summary, FILE *out)
 {
-    heading(out, "Scheduler");
+    page_heading(&(struct page){.out = out}, "Scheduler");
     distribution_row(out, "Waits for a P", &summary->sched.latency);
     if (summary->capacity_ns)
         row(out, "Running", "%s of the Ps' time",
@@ -70,7 +66,7 @@ static void print_scheduler(const struct summary *summary, FILE *out)
 
 static void print_collector(const struct summary *summary, FILE *out)
 {
-    heading(out, "Garbage collector");
+    page_heading(&(struct page){.out = out}, "Garbage collector");
     if (summary->gc.mark_ns == 0) {
         row(out, "Cycles", "none");
     } else {
@@ -94,7 +90,7 @@ static void print_collector(const struct summary *summary, FILE *out)
 
 static void print_goroutines(const struct summary *summary, FILE *out)
 {
-    heading(out, "Goroutines");
+    page_heading(&(struct page){.out = out}, "Goroutines");
     row(out, "Alive", "%s at the start, %s at the end, %s at most",
         COUNT(summary->goroutines.alive_at_start), COUNT(summary->goroutines.alive_at_end),
         COUNT(summary->goroutines.alive_max));

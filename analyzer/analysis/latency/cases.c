@@ -1,5 +1,7 @@
 #include "analyzer/analysis/latency/cases.h"
 
+#include "analyzer/base/compare.h"
+
 enum { SLOW_CASES = 600, SAMPLED_CASES = 400 };
 
 static void clear_case(void *data)
@@ -55,7 +57,7 @@ static struct work_case *case_at(GArray *cases, guint index)
 
 static int fastest_first(const void *a, const void *b)
 {
-    return (case_ns(a) > case_ns(b)) - (case_ns(a) < case_ns(b));
+    return COMPARE(case_ns(a), case_ns(b));
 }
 
 /* Once `cases` is full, it is a heap with the fastest at its root. */

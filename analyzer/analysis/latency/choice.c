@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analyzer/analysis/latency/cases.h"
+#include "analyzer/base/compare.h"
 
 enum { FEWEST_TURNS = 100 }; /* of a loop that is no mere chore */
 
@@ -93,7 +94,7 @@ static int likeliest_first(const void *left, const void *right)
 {
     const struct candidate *a = left, *b = right;
     int64_t a_ns = a->unit->latency.total, b_ns = b->unit->latency.total;
-    return a->tier != b->tier ? a->tier - b->tier : (a_ns < b_ns) - (a_ns > b_ns);
+    return a->tier != b->tier ? a->tier - b->tier : COMPARE(b_ns, a_ns);
 }
 
 /* `most` is the highest count among the plausible units of each type. One that is rare beside the

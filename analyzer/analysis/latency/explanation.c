@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analyzer/base/compare.h"
 #include "analyzer/base/units.h"
 
 enum { FEWEST_SLOW = 3 };
@@ -50,13 +51,13 @@ const struct blame *case_main_blame(const struct work_case *one, int64_t *cause_
 static int slowest_first(const void *left, const void *right)
 {
     const struct work_case *a = *(void *const *)left, *b = *(void *const *)right;
-    return (case_ns(a) < case_ns(b)) - (case_ns(a) > case_ns(b));
+    return COMPARE(case_ns(b), case_ns(a));
 }
 
 static int earliest_first(const void *left, const void *right)
 {
     const struct work_case *a = *(void *const *)left, *b = *(void *const *)right;
-    return (a->begin > b->begin) - (a->begin < b->begin);
+    return COMPARE(a->begin, b->begin);
 }
 
 /* Of `cases` ranked from the slowest, the blamed ones from rank `from` up to `to`. */
@@ -93,8 +94,8 @@ static GBytes *evidence_key(const struct symbols *symbols, const struct blame *b
     const struct actor *culprit = blame_culprit(blame);
     bool by_edge = blame->cause == CAUSE_LOCK || blame->cause == CAUSE_CHANNEL;
     uint64_t key[] = {blame->cause, culprit->group, culprit->doing,
-                      site_key(symbols, culprit->stack),
-                      by_edge ? site_key(symbols, blame->edge.stack) : blame->last.g != 0};
+                      symbols_site_key(symbols, culprit->stack),
+                      by_edge ? symbols_site_key(symbols, blame->edge.stack) : blame->last.g != 0};
     return g_bytes_new(key, sizeof key);
 }
 
@@ -171,7 +172,7 @@ static bool is_tied_to_mark(const struct explanation *self, double collector_ns)
 static int most_extra_first(const void *left, const void *right)
 {
     double a = extra_ns(*(const struct split *)left), b = extra_ns(*(const struct split *)right);
-    return (a < b) - (a > b);
+    return COMPARE(b, a);
 }
 
 static void attach_evidence(struct explanation *self, GHashTable *evidence)

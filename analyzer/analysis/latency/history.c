@@ -1,5 +1,6 @@
 #include "analyzer/analysis/latency/history.h"
 
+#include "analyzer/base/compare.h"
 #include "analyzer/base/large.h"
 #include "analyzer/base/units.h"
 
@@ -367,7 +368,7 @@ int period_longest_first(const void *left, const void *right)
 {
     const struct period *a = left, *b = right;
     int64_t a_ns = a->end - a->begin, b_ns = b->end - b->begin;
-    return (a_ns < b_ns) - (a_ns > b_ns);
+    return COMPARE(b_ns, a_ns);
 }
 
 static void on_finish(void *self)

@@ -49,9 +49,3 @@ struct place *places_learn(struct places *places, stack_id id)
     };
     return place;
 }
-
-uint64_t site_key(const struct symbols *symbols, stack_id stack)
-{
-    const struct frame *site = symbols_site(symbols, stack);
-    return site ? (uint64_t)site->function << 32 | (uint32_t)site->line : 0;
-}

@@ -35,6 +35,3 @@ static inline struct place *places_get(struct places *places, stack_id stack)
     return stack < places->by_stack->len && known[stack].id ? &known[stack]
                                                             : places_learn(places, stack);
 }
-
-/* Equal for stacks whose sites are the same line of the same function. */
-uint64_t site_key(const struct symbols *symbols, stack_id stack);

@@ -1,3 +1,4 @@
+#include "analyzer/base/compare.h"
 #include "analyzer/base/idmap.h"
 #include "analyzer/report/html/data.h"
 #include "analyzer/report/wording.h"
@@ -40,7 +41,7 @@ static GArray *grow_tree(const struct profile *profile)
 static int heaviest_first(const void *left, const void *right)
 {
     const struct node *a = left, *b = right;
-    return (a->ns < b->ns) - (a->ns > b->ns);
+    return COMPARE(b->ns, a->ns);
 }
 
 json_t *flame_json(const struct profile *profile)

@@ -8,6 +8,7 @@
 #include "analyzer/report/drawing.h"
 #include "analyzer/report/explain.h"
 #include "analyzer/report/html/data.h"
+#include "analyzer/report/leaks.h"
 #include "analyzer/report/log_summary.h"
 #include "analyzer/report/overview.h"
 #include "analyzer/report/tuning.h"
