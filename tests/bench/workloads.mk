@@ -19,4 +19,4 @@ $(BESIDE_GO): bench-%: $(WORKLOADS) $(BUILD)/bench/go-workloads
 # What the tracer's hooks cost while it is off.
 bench-hooks: $(WORKLOADS)
 	@$(MAKE) BUILD=$(BUILD)/hookless CPPFLAGS=-DWITHOUT_TRACE_HOOKS $(BUILD)/hookless/bench/workloads
-	@tests/bench/compare hooks $< $(BUILD)/hookless/bench/workloads --repeats 21 --scale 0.25 $(BENCH_ARGS)
+	@tests/bench/compare hooks $< $(BUILD)/hookless/bench/workloads --repeats 30 --scale 0.25 $(BENCH_ARGS)
