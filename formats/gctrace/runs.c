@@ -208,8 +208,8 @@ static struct run *open_run(struct runs *runs, const struct held *held)
     struct moment now = {held->cycle.number, held->cycle.start_ns};
     struct run *run = g_new(struct run, 1);
     *run = (struct run){.id = (uint32_t)runs->totals.runs++,
-                        .in_all = {run},
-                        .in_bucket = {run},
+                        .in_all = {.data = run},
+                        .in_bucket = {.data = run},
                         .source_hash = held->source_hash,
                         .source = held->source,
                         .first = now,
