@@ -22,9 +22,16 @@ days='printf "%.0f 0 HEAP_ALLOC 1\n", n * 86400e9'
 outcome 0 '' 52 "$days"
 outcome 0 damaged 53 "$days"
 
-threads='while (--n) print 9, n, "HEAP_ALLOC 1"'
-outcome 0 '' 65536 "$threads"
-outcome 2 '65,536 threads' 65537 "$threads"
+# A batch of one HEAP_ALLOC for each thread, as bytes: a script of so many takes seconds to build.
+threads() {
+    printf 'go 1.26 trace\0\0\0\1\1\1\1\3\62\10\177'
+    LC_ALL=C awk -v n="$1" 'BEGIN { while (n--)
+        printf "\1\1%c%c%c\1\3%%\1\1", 128 + n % 128, 128 + int(n / 128) % 128, 1 + int(n / 16384) }'
+    printf '\64'
+}
+"$weft" summary --json <(threads 65536) >"$scratch/out"
+expect_json "$scratch/out" '.complete and .events == 65536'
+expect_exit 2 '65,536 threads' "$weft" summary <(threads 65537)
 
 gaps='for (g = 2; g < 10000; g++) print g, 0, "GO_CREATE", g, "f f"
       for (t = 1; t <= n; t++) print "generation\n" t * 100000, 0, "GO_DESTROY_SYSCALL"'
