@@ -116,13 +116,22 @@ static struct {
     int64_t of_goroutine, of_thread;
 } missed;
 
+/* On a thread of its own, since to start a profile unblocks the signal for a moment. */
+static void *have_threads_reviewed(void *unused)
+{
+    weft_profile_stop(must_start(WEFT_PROFILE_CPU), NULL);
+    return unused;
+}
+
 static int64_t run_between_ticks(void)
 {
     int64_t began = thread_time();
     await_one_sample();
     mask_samples(SIG_BLOCK);
     count_for(200 * WEFT_MILLISECOND);
-    weft_profile_stop(must_start(WEFT_PROFILE_CPU), NULL); /* has the threads looked at */
+    pthread_t reviewer;
+    pthread_create(&reviewer, NULL, have_threads_reviewed, NULL);
+    pthread_join(reviewer, NULL);
     return thread_time() - began;
 }
 
