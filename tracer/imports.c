@@ -53,7 +53,7 @@ static bool replace_in(const struct library *library, int table_tag, int size_ta
     const ElfW(Sym) *symbols = (const ElfW(Sym) *)dynamic_value(library, DT_SYMTAB);
     const char *names = (const char *)dynamic_value(library, DT_STRTAB);
     size_t count = dynamic_value(library, size_tag) / sizeof *relocations;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; relocations && symbols && names && i < count; i++) {
         const char *name = names + symbols[ELF64_R_SYM(relocations[i].r_info)].st_name;
         uintptr_t slot = library->found.dlfo_link_map->l_addr + relocations[i].r_offset;
         if (strcmp(name, library->name) == 0 && !replace_slot(library, (void *)slot))

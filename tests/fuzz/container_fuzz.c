@@ -49,7 +49,8 @@ static void add_changed(GByteArray *out, const uint8_t *bytes, size_t size)
 
 static void add_changed_frame(GByteArray *out, const uint8_t *frame, size_t size)
 {
-    if (size < PAYLOAD_OFFSET || memcmp(frame, &(uint32_t){GUINT32_TO_LE(CONTAINER_MAGIC)}, 4)) {
+    if (size < PAYLOAD_OFFSET ||
+        memcmp(frame, &(uint32_t){GUINT32_TO_LE(CONTAINER_MAGIC)}, 4) != 0) {
         add_changed(out, frame, size);
         return;
     }

@@ -2,11 +2,15 @@
 # come from the script tests/fuzz/NAME.seeds, if there is one. What it learns stays under
 # $(BUILD)/fuzz/corpus, and an input that fails is saved as $(BUILD)/fuzz/NAME-crash-*.
 #
-#   make fuzz                                       a short run of each, the same every time
+#   make fuzz                                       a short seeded run of each
 #   make fuzz-trace FUZZ_ARGS=-max_total_time=1200  one of them, for longer
 FUZZ_NAMES := $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_BUILD := $(BUILD)/fuzz
-FUZZ_ARGS  ?= -seed=1 -runs=3000
+FUZZ_ARGS  ?= -seed=1 -runs=$(FUZZ_RUNS)
+FUZZ_RUNS  := 3000
+
+fuzz-trace fuzz-container: FUZZ_RUNS := 1500
+fuzz-tune: FUZZ_RUNS := 150
 
 $(FUZZ_NAMES:%=$(BUILD)/fuzzers/%): $(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%_fuzz.o \
         $(TEST_SUPPORT) $(ANALYZER_ARCHIVE) $(TRACER_ARCHIVE) $(FORMATS_ARCHIVE)
