@@ -16,7 +16,7 @@
 enum { FREE_RETRIES = 1 << 24, RETRIES_PER_BYTE = 64 };
 
 /* Each gap costs a look at every goroutine. Real traces have far more bytes than such looks. */
-enum { FREE_LOOKS = 1 << 22, LOOKS_PER_BYTE = 4 };
+enum { FREE_LOOKS = 1 << 21, LOOKS_PER_BYTE = 2 };
 
 enum { SCALE_BITS = 32 };
 
@@ -243,13 +243,13 @@ static void merge(struct order *order, struct turns *turns)
     struct relay *relay = order->relay;
     int64_t sample_time = add_samples(order, INT64_MIN);
     int64_t retries = FREE_RETRIES + RETRIES_PER_BYTE * (int64_t)order->generation->size;
-    for (struct turn *turn = turns->first; G_LIKELY(turn->cursor) || turns_extend(turns);) {
+    struct turn *turn = turns->first;
+    for (struct cursor *cursor; (cursor = turns_reach(turns, turn));) {
         if (G_UNLIKELY(sample_time < turns->first->time))
             sample_time = add_samples(order, turns->first->time);
         if (G_UNLIKELY(relay->next > relay->full))
             relay_flush(relay);
         __builtin_prefetch((char *)relay->next + PREFETCH_BYTES, 1);
-        struct cursor *cursor = turn->cursor;
         const uint8_t *after = try_next(order, cursor);
         if (G_UNLIKELY(!after)) {
             turn++;
@@ -354,7 +354,7 @@ static void merge_cursors(struct order *order, GArray *cursors)
     struct turns turns;
     turns_init(&turns, sorted, cursors->len);
     merge(order, &turns);
-    for (struct turn *stuck = turns.first; stuck->cursor || turns_extend(&turns); stuck++)
+    for (struct turn *stuck = turns.first; turns_reach(&turns, stuck); stuck++)
         abandon(order, stuck->cursor);
     turns_clear(&turns);
     if (!order->is_broken)

@@ -35,6 +35,14 @@ bool turns_extend(struct turns *turns);
 /* Moves the array's last to the heap. */
 void turns_defer_last(struct turns *turns);
 
+/* The cursor at `turn`, which may be `end`. Null if there are no more. */
+static inline struct cursor *turns_reach(struct turns *turns, const struct turn *turn)
+{
+    if (G_UNLIKELY(!turn->cursor))
+        turns_extend(turns);
+    return turn->cursor;
+}
+
 static inline void turns_postpone(struct turns *turns, struct turn *turn, int64_t time)
 {
     struct cursor *cursor = turn->cursor;
