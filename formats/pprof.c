@@ -1,5 +1,7 @@
 #include "formats/pprof.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
@@ -281,6 +283,24 @@ static bool write_message(const Pprof__Profile *message, FILE *out)
     return written;
 }
 
+/* A path may be any bytes, but strict readers refuse a profile whose strings are not UTF-8. */
+static bool replace_stray_bytes(char **texts, size_t count)
+{
+    iconv_t checker = iconv_open("UTF-8", "UTF-8");
+    if ((intptr_t)checker == -1)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        char *at = texts[i], unused[256];
+        for (size_t left = strlen(at); left;)
+            if (iconv(checker, &at, &left, &(char *){unused}, &(size_t){sizeof unused}) ==
+                    (size_t)-1 &&
+                errno != E2BIG)
+                *at = '?';
+    }
+    iconv_close(checker);
+    return true;
+}
+
 bool pprof_write(struct pprof *pprof, FILE *out)
 {
     Pprof__Profile message = pprof->message;
@@ -296,7 +316,8 @@ bool pprof_write(struct pprof *pprof, FILE *out)
         return false;
     for (size_t i = 0; i < pprof->texts.count; i++)
         message.string_table[i] = (char *)((struct text *)pprof->texts.items[i])->characters;
-    bool written = write_message(&message, out);
+    bool written = replace_stray_bytes(message.string_table, message.n_string_table) &&
+                   write_message(&message, out);
     free(message.string_table);
     return written;
 }
