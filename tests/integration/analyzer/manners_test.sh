@@ -73,12 +73,15 @@ prints_figures() {
     "${words[@]}" --json --from 0 --to '1 min' | jq -es 'length > 0' >/dev/null
 }
 
+# Descriptor 3 is a pipe whose only reader has gone.
+mkfifo "$scratch/pipe"
+exec 4<>"$scratch/pipe"
+exec 3>"$scratch/pipe" 4<&-
+
 # Nobody reads the pipe, whether SIGPIPE is ignored, as under systemd, or not.
 closed_pipe_is_quiet() {
     local signal
     words_of "$1" -
-    exec 3> >(:)
-    wait $!
     for signal in --default-signal=PIPE --ignore-signal=PIPE; do
         env $signal "${words[@]}" >&3 2>"$scratch/err" || true
         ! grep -i pipe "$scratch/err" || fail "$1 complains of a closed pipe"
