@@ -25,7 +25,7 @@ static GUri *parse_address(const char *address, GError **error)
                                         *typed == ':' ? "localhost" : "", typed, NULL);
     g_autoptr(GUri) uri = g_uri_parse(full, G_URI_FLAGS_ENCODED | G_URI_FLAGS_PARSE_RELAXED, NULL);
     if (!uri || !g_uri_get_host(uri) || !matches("^https?$", g_uri_get_scheme(uri)) ||
-        !matches("^[^\\s]+$", g_uri_get_host(uri)))
+        !matches("^[^\\s]+$", g_uri_get_host(uri)) || !matches("^(/|$)", g_uri_get_path(uri)))
         fail(error,
              "that is not the address of a service; write HOST:PORT or an http or https URL");
     else if (!strstr(typed, "://") && g_uri_get_port(uri) < 0)

@@ -28,7 +28,8 @@ $(FUZZ_NAMES:%=fuzz-%): fuzz-%: fuzzers $(CLI) \
         $(addprefix $(BUILD)/tests/programs/,build_trace tour traced)
 	@mkdir -p $(FUZZ_BUILD)/corpus/$*
 	@$(if $(wildcard tests/fuzz/$*.seeds),BUILD=$(BUILD) tests/fuzz/$*.seeds $(FUZZ_BUILD)/corpus/$*)
-	@G_SLICE=always-malloc $(FUZZ_BUILD)/fuzzers/$* -verbosity=0 -print_final_stats=1 -close_fd_mask=3 \
-	    -timeout=60 -artifact_prefix=$(FUZZ_BUILD)/$*- $(FUZZ_ARGS) $(FUZZ_BUILD)/corpus/$*
+	@G_SLICE=always-malloc G_DEBUG=fatal-warnings $(FUZZ_BUILD)/fuzzers/$* -verbosity=0 \
+	    -print_final_stats=1 -close_fd_mask=3 -timeout=60 -artifact_prefix=$(FUZZ_BUILD)/$*- \
+	    $(FUZZ_ARGS) $(FUZZ_BUILD)/corpus/$*
 
 $(BUILD)/fuzzers/settings: $(call objects,runtime/base/settings.c)

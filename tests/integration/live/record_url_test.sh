@@ -18,6 +18,7 @@ zstd -qdc "$trace" >"$scratch/go.trace"
 expect_exit 2 'connection refused' "$weft" record -o "$trace" "$address"
 expect_exit 2 "put '--' before a program" "$weft" record -o "$trace" ./app
 expect_exit 2 'http or https' "$weft" record -o "$trace" "ftp://$address/"
+expect_exit 2 'not the address' "$weft" record -o "$trace" "$address;"
 expect_exit 2 'give --seconds' "$weft" record -o "$trace" --seconds 0 "$address"
 expect_exit 2 'Name: value' "$weft" record -o "$trace" -H 'Bearer x' "$address"
 expect_exit 2 'go with a URL' "$weft" record -o "$trace" --seconds 1 -- true
