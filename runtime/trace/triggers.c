@@ -155,10 +155,24 @@ static void watch(void *unused)
     os_wake(&triggers.running, INT_MAX);
 }
 
+static weft_status make_folders(const char *name)
+{
+    for (size_t end = 0; name[end];) {
+        end += 1 + strcspn(name + end + 1, "/");
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%.*s", (int)end, name) >= PATH_MAX)
+            return ENAMETOOLONG;
+        if (mkdir(path, 0700) != 0 && errno != EEXIST)
+            return errno;
+    }
+    return WEFT_OK;
+}
+
 static weft_status find_folder(const char *name)
 {
-    if (mkdir(name, 0700) != 0 && errno != EEXIST)
-        return errno;
+    weft_status status = make_folders(name);
+    if (status != WEFT_OK)
+        return status;
     triggers.folder = realpath(name, NULL);
     return triggers.folder ? WEFT_OK : errno;
 }

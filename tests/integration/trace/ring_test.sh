@@ -47,6 +47,8 @@ goroutines=50 goroutines GO_CREATE
 END
 triggered task=1h 1
 expect_equal '' "$(ls saved)"
+WEFT_RING=8MiB WEFT_SNAPSHOTS=$PWD/new//deep/ WEFT_TRIGGERS=task=20ms "$traced" slow 3 2>/dev/null
+expect_equal 1 "$(find new/deep -type f | wc -l)"
 
 mkdir -p kept
 echo old | tee kept/traced-20200101T000000.000Z-1-signal.snapshot.trace >kept/notes.snapshot.trace
