@@ -5,6 +5,7 @@
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "formats/container.h"
 #include "formats/decode.h"
@@ -46,6 +47,15 @@ static size_t stop_for_errno(struct unpacker *u, int error_number)
     return stop(u, UNPACK_FAILED, NULL);
 }
 
+static size_t stop_for_zstd(struct unpacker *u, size_t result)
+{
+    ZSTD_ErrorCode code = ZSTD_getErrorCode(result);
+    if (code == ZSTD_error_memory_allocation)
+        return stop_for_errno(u, ENOMEM);
+    bool wide = code == ZSTD_error_frameParameter_windowTooLarge && u->produced == 0;
+    return stop(u, wide ? UNPACK_WIDE : UNPACK_DAMAGED, ZSTD_getErrorName(result));
+}
+
 static size_t read_file(struct unpacker *u, void *buffer, size_t size)
 {
     ssize_t count = TEMP_FAILURE_RETRY(read(u->fd, buffer, size));
@@ -70,16 +80,25 @@ static bool fill(struct unpacker *u, size_t wanted)
     return true;
 }
 
-static uint32_t word_at(const struct unpacker *u, size_t offset)
+static uint32_t word_at(const uint8_t *bytes)
 {
     uint32_t word;
-    memcpy(&word, u->in + u->at + offset, sizeof word);
+    memcpy(&word, bytes, sizeof word);
     return le32toh(word);
 }
 
-static bool is_skippable(uint32_t magic)
+static enum packing packing_of(const uint8_t *bytes, size_t size)
 {
-    return (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
+    uint32_t magic = size >= MAGIC_BYTES ? word_at(bytes) : 0;
+    if (magic == ZSTD_MAGICNUMBER ||
+        (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START)
+        return PACKING_ZSTD;
+    return (magic & 0xffff) == 0x8b1f ? PACKING_GZIP : PACKING_PLAIN;
+}
+
+bool unpack_is_packed(const uint8_t *bytes, size_t size)
+{
+    return packing_of(bytes, size) != PACKING_PLAIN;
 }
 
 /* Notes that `size` more bytes have come out, and stops if that is too many. */
@@ -122,7 +141,7 @@ static void queue_frame(struct unpacker *u, int kind, const uint8_t *payload, si
 /* The buffer grows with what arrives, never with what the header promises. */
 static void read_container_frame(struct unpacker *u)
 {
-    size_t size = word_at(u, MAGIC_BYTES), tag = strlen(CONTAINER_TAG);
+    size_t size = word_at(u->in + u->at + MAGIC_BYTES), tag = strlen(CONTAINER_TAG);
     u->at += SKIPPABLE_HEADER_BYTES;
     if (size > UNPACK_MAX_FRAME_BYTES) {
         stop(u, UNPACK_DAMAGED, "a frame is too long");
@@ -143,7 +162,8 @@ static void read_container_frame(struct unpacker *u)
 /* Each step returns how many bytes it stored, and may return 0 without having stopped. */
 static size_t step_zstd(struct unpacker *u, void *buffer, size_t size)
 {
-    if (!u->in_frame && fill(u, SKIPPABLE_HEADER_BYTES) && word_at(u, 0) == CONTAINER_MAGIC) {
+    if (!u->in_frame && fill(u, SKIPPABLE_HEADER_BYTES) &&
+        word_at(u->in + u->at) == CONTAINER_MAGIC) {
         read_container_frame(u);
         return 0;
     }
@@ -154,7 +174,7 @@ static size_t step_zstd(struct unpacker *u, void *buffer, size_t size)
     ZSTD_outBuffer out = {buffer, size, 0};
     size_t result = ZSTD_decompressStream(u->zstd, &out, &in);
     if (ZSTD_isError(result))
-        return stop(u, UNPACK_DAMAGED, ZSTD_getErrorName(result));
+        return stop_for_zstd(u, result);
     u->at = in.pos;
     u->in_frame = result != 0;
     return more || out.pos || !u->in_frame ? out.pos : stop(u, UNPACK_CUT, NULL);
@@ -176,6 +196,8 @@ static size_t step_gzip(struct unpacker *u, void *buffer, size_t size)
         inflateReset(&u->gzip);
     else if (result == Z_BUF_ERROR)
         stop(u, UNPACK_CUT, NULL);
+    else if (result == Z_MEM_ERROR)
+        stop_for_errno(u, ENOMEM);
     else if (result != Z_OK)
         stop(u, UNPACK_DAMAGED, u->gzip.msg ? u->gzip.msg : zError(result));
     return u->gzip.next_out - (uint8_t *)buffer;
@@ -205,16 +227,11 @@ struct unpacker *unpack_new(int fd)
 {
     struct unpacker *u = g_new0(struct unpacker, 1);
     u->fd = fd;
-    uint32_t magic = fill(u, MAGIC_BYTES) ? word_at(u, 0) : 0;
-    if (magic == ZSTD_MAGICNUMBER || is_skippable(magic)) {
-        u->packing = PACKING_ZSTD;
-        if (!(u->zstd = ZSTD_createDCtx()))
-            stop_for_errno(u, ENOMEM);
-    } else if ((magic & 0xffff) == 0x8b1f) {
-        u->packing = PACKING_GZIP;
-        if (inflateInit2(&u->gzip, 16 + MAX_WBITS) != Z_OK)
-            stop_for_errno(u, ENOMEM);
-    }
+    fill(u, MAGIC_BYTES);
+    u->packing = packing_of(u->in, u->size);
+    if ((u->packing == PACKING_ZSTD && !(u->zstd = ZSTD_createDCtx())) ||
+        (u->packing == PACKING_GZIP && inflateInit2(&u->gzip, 16 + MAX_WBITS) != Z_OK))
+        stop_for_errno(u, ENOMEM);
     return u;
 }
 

@@ -2,6 +2,7 @@
  * among its zstd frames. It only ever reads forward, so a pipe will do. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -14,6 +15,7 @@ enum unpack_status {
     UNPACK_CUT,     /* the file ends inside compressed data */
     UNPACK_DAMAGED, /* `detail` has the library's words */
     UNPACK_BOMB,    /* past one of the limits above */
+    UNPACK_WIDE,    /* its first frame asks for a window past zstd's usual limit */
     UNPACK_FAILED,  /* `error_number` says why */
 };
 
@@ -33,6 +35,9 @@ struct unpack_frame {
 };
 
 struct unpacker;
+
+/* Whether data that begins so is gzip or zstd. */
+bool unpack_is_packed(const uint8_t *bytes, size_t size);
 
 /* Does not take over `fd`. */
 struct unpacker *unpack_new(int fd);

@@ -11,12 +11,23 @@
 
 enum { OLDEST_VERSION = 22, NEWEST_VERSION = 26, NEVER_WRITTEN_VERSION = 24 };
 
-static bool copy_file(int from, int to, const char *name, GError **error)
+/* The file's bytes as they are or, once it has an unpacker, as that gives them. */
+static ssize_t read_some(struct input *input, void *buffer, size_t size, GError **error)
+{
+    if (input->unpacker)
+        return input_read(input, buffer, size, error);
+    ssize_t count = TEMP_FAILURE_RETRY(read(input->fd, buffer, size));
+    if (count < 0)
+        fail_errno(error, errno, "read", input->name);
+    return count;
+}
+
+static bool copy_input(struct input *input, int to, GError **error)
 {
     char buffer[1 << 16];
-    for (ssize_t count; (count = TEMP_FAILURE_RETRY(read(from, buffer, sizeof buffer)));) {
+    for (ssize_t count; (count = read_some(input, buffer, sizeof buffer, error));) {
         if (count < 0)
-            return fail_errno(error, errno, "read", name);
+            return false;
         for (ssize_t done = 0, more; done < count; done += more)
             if ((more = TEMP_FAILURE_RETRY(write(to, buffer + done, count - done))) < 0)
                 return fail_errno(error, errno, "keep a copy of the input in", g_get_tmp_dir());
@@ -31,7 +42,7 @@ static bool spool(struct input *input, GError **error)
     if (copy < 0)
         return fail_errno(error, errno, "keep a copy of the input in", g_get_tmp_dir());
     unlink(path);
-    bool copied = copy_file(input->fd, copy, input->name, error);
+    bool copied = copy_input(input, copy, error);
     close(input->fd);
     input->fd = copy;
     input->size = lseek(copy, 0, SEEK_CUR);
@@ -51,6 +62,24 @@ static bool open_file(struct input *input, const char *path, bool rereadable, GE
     input->size = S_ISREG(file.st_mode) ? file.st_size : -1;
     input->start = S_ISREG(file.st_mode) ? lseek(input->fd, 0, SEEK_CUR) : -1;
     return input->start >= 0 || !rereadable || spool(input, error);
+}
+
+/* A weft trace is zstd already, and people compress it again to send it. */
+static bool open_unpacker(struct input *input, GError **error)
+{
+    input->unpacker = unpack_new(input->fd);
+    size_t size;
+    const uint8_t *bytes = unpack_peek(input->unpacker, &size);
+    if (!unpack_is_packed(bytes, size))
+        return true;
+    if (!spool(input, error))
+        return false;
+    if (input_is_cut(input))
+        return fail(error,
+                    "%s is compressed twice, and is cut off or damaged; copy it again, or "
+                    "decompress it once to read what is left",
+                    input->name);
+    return input_rewind(input, error);
 }
 
 /* A protobuf message whose first fields are all among profile.proto's, with their wire types. */
@@ -84,8 +113,6 @@ static bool refuse_foreign(const char *name, const uint8_t *bytes, size_t size, 
         {"PK\3\4", "a zip archive; unzip it and name the trace inside"},
         {"\3757zXZ", "compressed with xz; pipe it through 'xz -dc' and name the input -"},
         {"BZh9", "compressed with bzip2; pipe it through 'bzip2 -dc' and name the input -"},
-        {"\37\213", "compressed twice; decompress it once first"},
-        {"\50\265\57\375", "compressed twice; decompress it once first"},
         {"weft ring ", "a ring, not a trace; make one of it with 'weft recover -o FILE RING'"},
         {"PERFILE2", "a recording by perf, not an execution trace; " HOW_TO_RECORD},
     };
@@ -94,6 +121,8 @@ static bool refuse_foreign(const char *name, const uint8_t *bytes, size_t size, 
         if (size >= strlen(foreign[i].magic) &&
             memcmp(bytes, foreign[i].magic, strlen(foreign[i].magic)) == 0)
             return fail(error, "%s is %s", name, foreign[i].what);
+    if (unpack_is_packed(bytes, size))
+        return fail(error, "%s is compressed more than twice; decompress it first", name);
     if (size > TAR_MAGIC_OFFSET + 5 && memcmp(bytes + TAR_MAGIC_OFFSET, "ustar", 5) == 0)
         return fail(error, "%s is a tar archive; unpack it and name the trace inside", name);
     if (is_pprof(bytes, size))
@@ -158,8 +187,7 @@ struct input *input_open(const char *path, struct input_options options, GError 
     init_model(&input->model, options.symbols);
     if (open_file(input, path, options.rereadable, error)) {
         input->model.trace.name = input->name;
-        input->unpacker = unpack_new(input->fd);
-        if (classify(input, error))
+        if (open_unpacker(input, error) && classify(input, error))
             return input;
     }
     input_close(input);
@@ -216,6 +244,11 @@ bool input_check(const struct input *input, GError **error)
     const struct unpack_state *state = unpack_state(input->unpacker);
     if (state->status == UNPACK_FAILED)
         return fail_errno(error, state->error_number, "read", input->name);
+    if (state->status == UNPACK_WIDE)
+        return fail(error,
+                    "%s was compressed with a window over 128 MiB; pipe it through "
+                    "'zstd -dc --long=31' and name the input -",
+                    input->name);
     if (state->status == UNPACK_BOMB)
         return fail(error,
                     "%s expands past the limit of %d times its size or %d MiB a frame, like a "

@@ -193,7 +193,7 @@ SCENARIOS = {
     "leaks": Command("WEFT leaks --json TRACE"),
     "diff": Command("WEFT diff TRACE TRACE"),
     "check": Command("WEFT check --max gc.cycles=100 TRACE"),
-    "goroutines": Command("WEFT goroutines TRACE"),
+    "goroutines": Command("WEFT goroutines GZIPPED_TRACE"),
     "pprof": Command("WEFT pprof -o out TRACE"),
     "plot": Command("WEFT plot --kind heap,procs -o . TRACE"),
     "tune": Command("WEFT tune --json LOG"),

@@ -89,15 +89,17 @@ class Bench:
     def __init__(self, build, scratch, patience):
         self.tools, self.scratch, self.patience = build / "tests/faults", scratch, patience
         weft, tour = build / "bin/weft", build / "tests/programs/tour"
-        trace, log, ring, packed = (scratch / name for name in ["trace", "log", "ring", "packed"])
+        trace, log, ring = (scratch / name for name in ["trace", "log", "ring"])
         with open(log, "w") as errors:
             subprocess.run([weft, "record", "-o", trace, "--", tour], stdout=subprocess.DEVNULL,
                            stderr=errors, env=os.environ | {"GODEBUG": "gctrace=1"}, check=True)
         subprocess.run([tour, "die", "-"],
                        env=os.environ | {"WEFT_RING": "4MiB", "WEFT_RING_FILE": ring})
-        packed.write_bytes(gzip.compress(log.read_bytes()))
+        for file in trace, log:
+            file.with_suffix(".gz").write_bytes(gzip.compress(file.read_bytes()))
         self.words = {"WEFT": weft, "TOUR": tour, "SERVED": self.tools / "served", "TRACE": trace,
-                      "LOG": log, "GZIPPED_LOG": packed, "RING": ring,
+                      "LOG": log, "RING": ring, "GZIPPED_LOG": log.with_suffix(".gz"),
+                      "GZIPPED_TRACE": trace.with_suffix(".gz"),
                       "URL": serve_bytes(trace.read_bytes())}
 
     def await_readable(self, file, meanwhile=lambda: None):

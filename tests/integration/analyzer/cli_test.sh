@@ -23,6 +23,11 @@ wanted=$(figures <"$trace")
 expect_equal "$wanted" "$(gzip <"$trace" | figures)"
 expect_equal "$wanted" "$(zstd -q <"$trace" | figures)"
 expect_equal "$wanted" "$( (head -c 99 "$trace" | gzip; tail -c +100 "$trace" | gzip) | figures)"
+expect_equal "$wanted" "$(zstd -q --long <"$trace" | figures)"
+expect_equal "$wanted" "$( (printf '\x50\x2a\x4d\x18\0\0\0\0'; zstd -q <"$trace") | figures)"
+recorded=tests/fixtures/weft-0.1.0.trace
+expect_equal "$(figures <$recorded)" "$(gzip <$recorded | figures)"
+expect_equal "$(figures <$recorded)" "$(zstd -q <$recorded | figures)"
 for version in 22 23 25; do
     expect_equal "$wanted" "$( (echo version $version; cat $small) | build | figures)"
 done
@@ -73,6 +78,12 @@ refused 'No such file' summary "$scratch/missing"
 refused 'Is a directory' summary "$scratch"
 (cat "$trace"; head -c 100M /dev/zero) | zstd -q >"$scratch/bomb"
 refused 'decompression bomb' summary "$scratch/bomb"
+zstd -q --long=31 <"$trace" >"$scratch/packed"
+refused 'window over 128 MiB' summary "$scratch/packed"
+gzip <$recorded | gzip >"$scratch/packed"
+refused 'more than twice' summary "$scratch/packed"
+gzip <$recorded | head -c -100 >"$scratch/packed"
+refused 'compressed twice, and is cut off' summary "$scratch/packed"
 
 refused "did you mean 'summary'" sumary "$trace"
 refused "did you mean 'sched'" pprof --kind shced "$trace"
