@@ -309,14 +309,14 @@ static bool begin_generation(struct loader *loader, struct generation *generatio
     size_t capacity = generation->capacity;
     drop_lists(generation);
     *generation = (struct generation){
-        .bytes = bytes,
-        .capacity = capacity,
         .extras = g_byte_array_new(),
         .batches = g_array_new(false, false, sizeof(struct batch)),
         .samples = g_array_new(false, false, sizeof(struct cpu_sample)),
         .strings = g_byte_array_new(),
         .stacks = g_byte_array_new(),
     };
+    generation->bytes = bytes;
+    generation->capacity = capacity;
     if (!reserve(loader, generation, loader->carry->len))
         return false;
     generation->size = loader->carry->len;
