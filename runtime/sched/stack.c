@@ -40,7 +40,7 @@ char *g_stack_limit(const struct g *g)
 
 static void count_with_pages(size_t more)
 {
-    bool crowded = (stacks_with_pages += more) > CROWD;
+    bool crowded = atomic_fetch_add(&stacks_with_pages, more) + more > CROWD;
     if (crowded != load_relaxed(&sched.crowded))
         store_relaxed(&sched.crowded, crowded);
 }
