@@ -8,8 +8,11 @@
 /* Sets `*error` and returns false, so that a caller can `return fail(error, ...)`. */
 bool fail(GError **error, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
-/* The code of an error that is worth no message: the reader of standard output has left. */
-enum { ERROR_NO_READER = -1 };
+/* The codes of the errors that a caller tells apart. */
+enum {
+    ERROR_NO_READER = -1,  /* worth no message: the reader of standard output has left */
+    ERROR_NO_GNUPLOT = -2, /* it is missing or cannot draw this, so trying again would not help */
+};
 
 /* As `fail`, for a failed system call: "cannot VERB PATH: what `code` means; a remedy". */
 bool fail_errno(GError **error, int code, const char *verb, const char *path);

@@ -34,11 +34,19 @@ GString *gnuplot_begin(enum plot_format format, const char *name, const char *ti
     return script;
 }
 
+static bool refuse(GError **error, const char *cause, const char *remedy)
+{
+    fail(error, "gnuplot %s; %s", cause, remedy);
+    if (error)
+        (*error)->code = ERROR_NO_GNUPLOT;
+    return false;
+}
+
 bool gnuplot_require(GError **error)
 {
     g_autofree char *path = g_find_program_in_path("gnuplot");
-    return path || fail(error, "gnuplot is not on PATH; install it, on Debian with "
-                               "'apt install gnuplot-nox'");
+    return path ||
+           refuse(error, "is not on PATH", "install it, on Debian with 'apt install gnuplot-nox'");
 }
 
 /* gnuplot quotes the offending line first, and gives its reason last. */
@@ -48,12 +56,9 @@ static void refuse_failure(GBytes *complaint, GError **error)
     const char *bytes = complaint ? g_bytes_get_data(complaint, &size) : NULL;
     g_autofree char *text = g_strstrip(g_strndup(size ? bytes : "", size));
     const char *last = strrchr(text, '\n');
-    fail(error,
-         "gnuplot failed: %s; it must be version 5.2 or later, with its svg and pngcairo "
-         "terminals",
-         last    ? last + 1
-         : *text ? text
-                 : "it drew nothing");
+    const char *reason = last ? last + 1 : text;
+    g_autofree char *cause = g_strconcat("failed: ", *reason ? reason : "it drew nothing", NULL);
+    refuse(error, cause, "it must be version 5.2 or later, with its svg and pngcairo terminals");
 }
 
 static GBytes *contents_of(int file, GError **error)

@@ -38,8 +38,10 @@ static json_t *figure_json(const char *title, const char *caption, GBytes *svg)
     return json_pack("{ss ss so}", "title", title, "caption", caption, "svg", image);
 }
 
-/* The page is worth having without its plots. */
-static void add_pictures(json_t *data, struct drawing *drawing, const struct gc_history *history)
+/* Returns `data`, or frees it. Where there is no gnuplot, the page is worth having without plots.
+ */
+static json_t *with_pictures(json_t *data, struct drawing *drawing,
+                             const struct gc_history *history, GError **failure)
 {
     g_autoptr(Tuning) tuning = tuning_new(history, &(struct tuning_request){0});
     g_autoptr(GError) error = NULL;
@@ -51,6 +53,11 @@ static void add_pictures(json_t *data, struct drawing *drawing, const struct gc_
     json_object_set_new(data, "tuning", tuning_json(tuning, NULL));
 
     drawing_finish(drawing, error ? NULL : &error);
+    if (error && error->code != ERROR_NO_GNUPLOT) {
+        g_propagate_error(failure, g_steal_pointer(&error));
+        json_decref(data);
+        return NULL;
+    }
     json_t *plots = json_array();
     for (int kind = 0; kind < PLOT_KINDS; kind++) {
         if (drawing->images[kind])
@@ -62,6 +69,7 @@ static void add_pictures(json_t *data, struct drawing *drawing, const struct gc_
         warning("the page lacks plots: %s", error->message);
         json_object_set_new(data, "plot_error", json_text(error->message));
     }
+    return data;
 }
 
 static json_t *read_log(struct input *input, struct window window, GError **error)
@@ -73,8 +81,7 @@ static json_t *read_log(struct input *input, struct window window, GError **erro
     json_t *data = json_pack("{so}", "summary", log_summary_json(history));
     g_auto(Drawing) drawing;
     drawing_start(&drawing, timeline, ALL_BITS, PLOT_SVG);
-    add_pictures(data, &drawing, history);
-    return data;
+    return with_pictures(data, &drawing, history, error);
 }
 
 /* Cuts each of the object's lists, and notes how long it was under "KEY_count". */
@@ -131,8 +138,7 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
         shortened(groups_json(groups), (const char *[]){"groups", "tasks", "regions", NULL},
                   MOST_GROUPS),
         "chart", chart_json(timeline, closeups, trace->symbols), "flames", flames_json(profiles));
-    add_pictures(data, &drawing, findings->gc);
-    return data;
+    return with_pictures(data, &drawing, findings->gc, error);
 }
 
 /* With no "<" in it, nothing can end the script element early. */
