@@ -315,6 +315,7 @@ static bool begin_generation(struct loader *loader, struct generation *generatio
         .strings = g_byte_array_new(),
         .stacks = g_byte_array_new(),
     };
+    /* Set apart: in the literal, clang-tidy takes the buffer for one that was freed. */
     generation->bytes = bytes;
     generation->capacity = capacity;
     if (!reserve(loader, generation, loader->carry->len))

@@ -38,10 +38,9 @@ static json_t *figure_json(const char *title, const char *caption, GBytes *svg)
     return json_pack("{ss ss so}", "title", title, "caption", caption, "svg", image);
 }
 
-/* Returns `data`, or frees it. Where there is no gnuplot, the page is worth having without plots.
- */
-static json_t *with_pictures(json_t *data, struct drawing *drawing,
-                             const struct gc_history *history, GError **failure)
+/* Where there is no gnuplot, the page is worth having without its plots. */
+static bool add_pictures(json_t *data, struct drawing *drawing, const struct gc_history *history,
+                         GError **failure)
 {
     g_autoptr(Tuning) tuning = tuning_new(history, &(struct tuning_request){0});
     g_autoptr(GError) error = NULL;
@@ -55,8 +54,7 @@ static json_t *with_pictures(json_t *data, struct drawing *drawing,
     drawing_finish(drawing, error ? NULL : &error);
     if (error && error->code != ERROR_NO_GNUPLOT) {
         g_propagate_error(failure, g_steal_pointer(&error));
-        json_decref(data);
-        return NULL;
+        return false;
     }
     json_t *plots = json_array();
     for (int kind = 0; kind < PLOT_KINDS; kind++) {
@@ -69,7 +67,7 @@ static json_t *with_pictures(json_t *data, struct drawing *drawing,
         warning("the page lacks plots: %s", error->message);
         json_object_set_new(data, "plot_error", json_text(error->message));
     }
-    return data;
+    return true;
 }
 
 static json_t *read_log(struct input *input, struct window window, GError **error)
@@ -78,10 +76,10 @@ static json_t *read_log(struct input *input, struct window window, GError **erro
     if (!history)
         return NULL;
     g_autoptr(Timeline) timeline = timeline_of_log(history);
-    json_t *data = json_pack("{so}", "summary", log_summary_json(history));
+    json_auto_t *data = json_pack("{so}", "summary", log_summary_json(history));
     g_auto(Drawing) drawing;
     drawing_start(&drawing, timeline, ALL_BITS, PLOT_SVG);
-    return with_pictures(data, &drawing, history, error);
+    return add_pictures(data, &drawing, history, error) ? json_incref(data) : NULL;
 }
 
 /* Cuts each of the object's lists, and notes how long it was under "KEY_count". */
@@ -129,7 +127,7 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
     findings_conclude(findings);
     closeups_conclude(closeups, findings->work);
     g_autofree char *operands = findings_operands(input, window);
-    json_t *data = json_pack(
+    json_auto_t *data = json_pack(
         "{so ss so so so so so}", "summary", summary_json(summary), "no_finding",
         findings_none(findings), "explain", explain_json(findings, operands), "leaks",
         shortened(leaks_json(findings->leaks), (const char *[]){"leaks", "backlogs", NULL},
@@ -138,7 +136,7 @@ static json_t *read_trace(struct input *input, struct window window, GError **er
         shortened(groups_json(groups), (const char *[]){"groups", "tasks", "regions", NULL},
                   MOST_GROUPS),
         "chart", chart_json(timeline, closeups, trace->symbols), "flames", flames_json(profiles));
-    return with_pictures(data, &drawing, findings->gc, error);
+    return add_pictures(data, &drawing, findings->gc, error) ? json_incref(data) : NULL;
 }
 
 /* With no "<" in it, nothing can end the script element early. */
